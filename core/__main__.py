@@ -1,0 +1,5 @@
+"""Runs the `kpar` command as `python -m core`."""
+
+from core.cli import main
+
+raise SystemExit(main())
