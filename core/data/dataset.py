@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import resources
 from pathlib import Path
 
 import pandas as pd
+
+from core.data.folders import read_manifest, writing
 
 Table = pd.DataFrame | str | Path
 
@@ -35,7 +38,35 @@ class Dataset:
     def from_tables(
         cls, interactions: Table, knowledge: Table | None = None, items: Table | None = None
     ) -> Dataset:
-        raise NotImplementedError
+        """Build a dataset from DataFrames or files. `import_tables` offers more choices, and a report."""
+        from core.data.assemble import assemble
+
+        return assemble(interactions, knowledge, items)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Dataset:
+        """Open a saved dataset, or the one that ships with the package if `path` is the string "sample"."""
+        from core.data.store import read_tables
+
+        if path == "sample":
+            with resources.as_file(resources.files("assets") / "sample" / "interactions.csv") as file:
+                return cls.from_tables(file, file.with_stem("knowledge"), file.with_stem("items"))
+        read_manifest(path, "dataset")
+        return read_tables(Path(path))
+
+    def save(self, path: str | Path, force: bool = False) -> None:
+        """Write a folder, whole or not at all. `force` allows replacing an earlier dataset, and nothing else."""
+        from core.data.store import write_tables
+
+        with writing(path, "dataset", {"digest": self.digest}, force) as folder:
+            write_tables(self, folder)
+
+    @cached_property
+    def digest(self) -> str:
+        """A SHA-256 of the content, which saving and loading leave unchanged."""
+        from core.data.store import digest
+
+        return digest(self)
 
     @cached_property
     def facts(self) -> pd.DataFrame:

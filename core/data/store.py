@@ -1,0 +1,53 @@
+"""A dataset as three Parquet tables, and the digest of its content."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import pandas as pd
+
+from core.data.dataset import Dataset
+
+SPLITS = ("train", "valid", "test")
+_COLUMN_TYPES = {"user": "<i4", "item": "<i4", "rating": "<f4", "timestamp": "<f8"}
+
+
+def write_tables(data: Dataset, folder: Path) -> None:
+    """Write nodes.parquet, triples.parquet and interactions.parquet. A node's position is its row in its kind."""
+    relations = pd.DataFrame({"name": data.relations}, index=data.relations)
+    kinds = {"user": data.users, "item": data.items, "entity": data.entities, "relation": relations}
+    nodes = pd.concat(kinds, names=["kind", "id"]).reset_index().astype(str)
+    folder.mkdir(exist_ok=True)
+    for name, table in {"nodes": nodes, "triples": data.triples, "interactions": data.interactions}.items():
+        table.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")
+
+
+def read_tables(folder: Path) -> Dataset:
+    nodes, triples, interactions = (
+        pd.read_parquet(Path(folder, f"{name}.parquet")) for name in ("nodes", "triples", "interactions")
+    )
+    users, items, entities, relations = (
+        nodes.loc[nodes["kind"] == kind, ["id", "name"]].set_index("id")
+        for kind in ("user", "item", "entity", "relation")
+    )
+    return Dataset(users, items, entities, relations.index.rename(None), interactions, triples)
+
+
+def digest(data: Dataset) -> str:
+    """Hashes values in fixed encodings, so that no library's version or choice of dtype can change it."""
+    sha = hashlib.sha256()
+    texts = [
+        [nodes.index.tolist(), nodes["name"].tolist()] for nodes in (data.users, data.items, data.entities)
+    ]
+    columns = sorted(data.interactions.columns)
+    sizes = [len(data.interactions), len(data.triples)]
+    sha.update(json.dumps([texts, data.relations.tolist(), columns, sizes]).encode())
+    for name in columns:
+        column = data.interactions[name]
+        if name == "split":
+            sha.update(pd.Index(SPLITS).get_indexer(pd.Index(column)).astype("i1").tobytes())
+        else:  # a missing value has many bit patterns
+            sha.update(column.fillna(float("inf")).to_numpy(_COLUMN_TYPES[name]).tobytes())
+    for name in sorted(data.triples.columns):
+        sha.update(data.triples[name].to_numpy("<i4").tobytes())
+    return sha.hexdigest()
