@@ -49,8 +49,11 @@ class Dataset:
         from core.data.store import read_tables
 
         if path == "sample":
-            with resources.as_file(resources.files("assets") / "sample" / "interactions.csv") as file:
-                return cls.from_tables(file, file.with_stem("knowledge"), file.with_stem("items"))
+            # Found from its sibling: `assets` is a namespace package, which an editable install cannot list.
+            sample = Path(str(resources.files("core"))).with_name("assets") / "sample"
+            return cls.from_tables(
+                sample / "interactions.csv", sample / "knowledge.csv", sample / "items.csv"
+            )
         read_manifest(path, "dataset")
         return read_tables(Path(path))
 
