@@ -6,9 +6,10 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from core.cli import importing
 from core.errors import KparError
 
-COMMAND_MODULES = ()
+COMMAND_MODULES = (importing,)
 
 
 class _Parser(argparse.ArgumentParser):

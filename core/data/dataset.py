@@ -39,9 +39,9 @@ class Dataset:
         cls, interactions: Table, knowledge: Table | None = None, items: Table | None = None
     ) -> Dataset:
         """Build a dataset from DataFrames or files. `import_tables` offers more choices, and a report."""
-        from core.data.assemble import assemble
+        from core.data.importing import import_tables
 
-        return assemble(interactions, knowledge, items)
+        return import_tables(interactions, knowledge, items)[0]
 
     @classmethod
     def load(cls, path: str | Path) -> Dataset:
@@ -58,7 +58,7 @@ class Dataset:
         return read_tables(Path(path))
 
     def save(self, path: str | Path, force: bool = False) -> None:
-        """Write a folder, whole or not at all. `force` allows replacing an earlier dataset, and nothing else."""
+        """Write a folder, whole or not at all. `force` replaces an earlier dataset, and nothing else."""
         from core.data.store import write_tables
 
         with writing(path, "dataset", {"digest": self.digest}, force) as folder:

@@ -13,7 +13,7 @@ _COLUMN_TYPES = {"user": "<i4", "item": "<i4", "rating": "<f4", "timestamp": "<f
 
 
 def write_tables(data: Dataset, folder: Path) -> None:
-    """Write nodes.parquet, triples.parquet and interactions.parquet. A node's position is its row in its kind."""
+    """Write nodes, triples and interactions. A node's position is its row among those of its kind."""
     relations = pd.DataFrame({"name": data.relations}, index=data.relations)
     kinds = {"user": data.users, "item": data.items, "entity": data.entities, "relation": relations}
     nodes = pd.concat(kinds, names=["kind", "id"]).reset_index().astype(str)

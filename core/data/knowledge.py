@@ -1,0 +1,41 @@
+"""Facts from every source as one table of triples, and the names of their entities."""
+
+import pandas as pd
+
+from core.data.sheet import Sheet
+
+TRIPLE_COLUMNS = ["head_is_item", "head", "relation", "tail_is_item", "tail"]
+
+
+def fact_triples(facts: pd.DataFrame) -> pd.DataFrame:
+    """From `item`, `relation`, `entity`[, `entity_id`, `entity_name`] to triples with the tail's `name`."""
+    relations = _usual_spelling(facts["relation"], pd.Series("", facts.index))
+    if "entity_id" in facts or "entity_name" not in facts:
+        ids = facts.get("entity_id", pd.Series("", facts.index, dtype=str))
+        names = facts["entity"].mask(ids == "", _usual_spelling(facts["entity"], relations))
+        ids = ids.mask(ids == "", names)
+    else:
+        ids, names = facts["entity"], facts["entity_name"]
+    triples = {"head": facts["item"], "relation": relations, "tail": ids, "name": names}
+    return pd.DataFrame({**triples, "head_is_item": True, "tail_is_item": False})
+
+
+def sheet_triples(sheet: Sheet) -> pd.DataFrame:
+    if "entity_id" in sheet.rows:
+        sheet.rows = sheet.rows.assign(
+            entity=sheet.rows["entity"].mask(sheet.rows["entity"] == "", sheet.rows["entity_id"])
+        )
+    sheet.drop_incomplete("relation", "entity")
+    triples = fact_triples(sheet.rows)
+    sheet.drop(triples.duplicated(TRIPLE_COLUMNS), "duplicates")
+    return triples
+
+
+def _usual_spelling(texts: pd.Series, groups: pd.Series) -> pd.Series:
+    """Within a group, `Acme`, `ACME.` and an accent composed another way take the commonest spelling."""
+    spellings = pd.DataFrame({"group": groups, "text": texts})
+    counts = spellings.groupby(["group", "text"]).size().reset_index(name="count")
+    counts["key"] = counts["text"].astype(str).str.normalize("NFKC").str.lower().str.rstrip(".")
+    counts = counts.sort_values("count", ascending=False, kind="stable")
+    counts["usual"] = counts.groupby(["group", "key"])["text"].transform("first")
+    return spellings.merge(counts, how="left")["usual"].set_axis(texts.index).astype(str)

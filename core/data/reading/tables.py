@@ -1,0 +1,52 @@
+"""Any supported table as a sheet."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from core.data import columns
+from core.data.dataset import Table
+from core.data.reading.files import File, read_bytes, read_text, reading, single_file, suffix
+from core.data.reading.grid import IsHeading, read_delimited, read_workbook
+from core.data.reading.typed import frame_text, read_json, read_parquet
+from core.data.sheet import Sheet
+
+
+def read_table(
+    source: Table | File, is_heading: IsHeading = columns.is_heading, label: str = "the table"
+) -> Sheet:
+    """`is_heading` helps to tell the header from a title above it; `label` names a DataFrame in messages."""
+    if isinstance(source, pd.DataFrame):
+        with reading(label):
+            indexed = any(isinstance(name, str) and name not in source for name in source.index.names)
+            return Sheet(label, frame_text(source.reset_index(allow_duplicates=True) if indexed else source))
+    file = single_file(Path(source)) if isinstance(source, str | Path) else source
+    with reading(file.name):
+        match suffix(file):
+            case ".parquet" | ".pq":
+                rows = read_parquet(file.name, read_bytes(file))
+            case ".xlsx" | ".xlsm" | ".xls" | ".ods":
+                rows = read_workbook(file.name, read_bytes(file), is_heading)
+            case ".jsonl" | ".ndjson" | ".json":
+                rows = read_json(file.name, read_text(file))
+            case _:
+                rows = read_delimited(file.name, read_text(file), is_heading)
+    return tidy_sheet(file.name, rows)
+
+
+def tidy_sheet(name: str, rows: pd.DataFrame) -> Sheet:
+    """Without stray spaces, and without the rows that are there for the eye."""
+    sheet = Sheet(name, pd.DataFrame({key: rows[key].str.strip() for key in rows}, index=rows.index))
+    if rows.empty:
+        return sheet
+
+    def first() -> pd.Series:
+        return sheet.rows.iloc[:, 0]
+
+    if (first().str.strip("-=`") == "").any():
+        sheet.drop(sheet.rows.apply(lambda column: column.str.strip("-=`") == "").all(axis=1), "empty")
+    if (first() == rows.columns[0]).any():
+        sheet.drop((sheet.rows == list(rows.columns)).all(axis=1), "repeating the header")
+    if first().tail(1).str.fullmatch("(grand )?totals?:?", case=False).any():
+        sheet.drop(sheet.rows.index == sheet.rows.index[-1], "giving a total")
+    return sheet

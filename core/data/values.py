@@ -1,0 +1,136 @@
+"""Ratings, times and splits, as people write them."""
+
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from core.data.sheet import Sheet
+
+MISSING = ("", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n")
+
+Floats = NDArray[np.float64]
+_Refuse = Callable[[pd.Series, str], None]
+_NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,2})?"
+_SHORT_DATE = r"^([0-9]{1,2})([-/.]) ?([0-9]{1,2})[-/.] ?([0-9]{4}|[0-9]{2})\b,?(.*)"
+_SPLITS = {
+    "train": 0,
+    "training": 0,
+    "valid": 1,
+    "validation": 1,
+    "val": 1,
+    "dev": 1,
+    "test": 2,
+    "testing": 2,
+}
+_EPOCH = pd.Timestamp(0, tz="UTC")
+_SPREADSHEET_EPOCH_DAY = 25_569
+
+
+def parse_ratings(sheet: Sheet) -> Floats:
+    def parse(texts: pd.Series, refuse: _Refuse) -> Floats:
+        refuse(texts.str.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}"), "may be thousands or a decimal: use a point")
+        ratings = _numbers(texts)
+        refuse(pd.Series(~(np.abs(ratings) < 1e38), texts.index), "is not a number")
+        return ratings
+
+    return _parse_column(sheet, "rating", parse)
+
+
+def parse_splits(sheet: Sheet) -> Floats:
+    """Positions in `SPLITS`. A row that names no split is for training."""
+
+    def parse(texts: pd.Series, refuse: _Refuse) -> Floats:
+        splits = texts.str.lower().map(_SPLITS)
+        refuse(splits.isna(), "is not train, valid or test")
+        return splits.to_numpy(np.float64)
+
+    return np.nan_to_num(_parse_column(sheet, "split", parse))
+
+
+def parse_timestamps(sheet: Sheet, day_first: bool | None) -> Floats:
+    """Unix seconds. A time with no zone is taken as UTC."""
+
+    def parse(texts: pd.Series, refuse: _Refuse) -> Floats:
+        numbers = _numbers(texts)
+        if not np.isnan(numbers).any():
+            seconds = _numbered_times(texts, numbers)
+        else:
+            refuse(pd.Series(~np.isnan(numbers), texts.index), "is a number among dates")
+            seconds = _written_times(_in_iso_order(texts, day_first, refuse))
+        refuse(pd.Series(np.isnan(seconds), texts.index), "is not a date or a time")
+        return seconds
+
+    return _parse_column(sheet, "timestamp", parse)
+
+
+def _parse_column(sheet: Sheet, column: str, parse: Callable[[pd.Series, _Refuse], Floats]) -> Floats:
+    """Parses each distinct text once. Missing values become NaN."""
+    codes, distinct = pd.factorize(sheet.rows[column])
+    texts = pd.Series(distinct).str.strip()
+    present = ~texts.str.lower().isin(MISSING)
+
+    def refuse(wrong: pd.Series, cause: str) -> None:
+        if wrong.any():
+            sheet.refuse(column, distinct[wrong.index[wrong]][0], cause)
+
+    values = np.full(len(texts), np.nan)
+    if present.any():
+        values[present] = parse(texts[present], refuse)
+    return values[codes]
+
+
+def _numbers(texts: pd.Series) -> Floats:
+    numeric = texts.where(texts.str.fullmatch(_NUMBER), "nan").str.replace(",", ".", regex=False)
+    return pa.array(numeric).cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _numbered_times(texts: pd.Series, numbers: Floats) -> Floats:
+    if texts.str.fullmatch(r"(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]([0-9]{6})?").all():
+        return _seconds(texts.str.pad(14, "right", "0"), format="%Y%m%d%H%M%S")
+    if ((numbers > 20_000) & (numbers < 80_000)).all():  # a spreadsheet's day numbers
+        return np.round((numbers - _SPREADSHEET_EPOCH_DAY) * 86_400)
+    thousands = np.digitize(np.abs(numbers), [1e11, 1e14, 1e17])  # milli-, micro- or nanoseconds
+    return numbers / 1000.0**thousands
+
+
+def _in_iso_order(texts: pd.Series, day_first: bool | None, refuse: _Refuse) -> pd.Series:
+    """Rewrites 31/01/2024 and 01/31/24. One date that can be read only one way settles the column."""
+    parts = texts[texts.str.match(_SHORT_DATE)].str.extract(_SHORT_DATE, flags=re.DOTALL)
+    if parts.empty:
+        return texts
+    first, mark, second, year, time = (parts[group] for group in parts)
+    left, right = first.astype(int), second.astype(int)
+    if day_first is None:
+        day_first = bool((left > 12).any() or (not (right > 12).any() and (mark == ".").all()))
+        if not day_first and not (right > 12).any():
+            refuse(
+                left != right, "may be day or month first: say which with --dates day-first or month-first"
+            )
+    day, month = (first, second) if day_first else (second, first)
+    refuse(month.astype(int) > 12, f"is not {'day' if day_first else 'month'} first, as the column is")
+    year = year.where(year.str.len() == 4, ("19" + year).where(year >= "69", "20" + year))
+    return texts.mask(
+        texts.index.isin(parts.index), year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + time
+    )
+
+
+def _written_times(texts: pd.Series) -> Floats:
+    seconds = np.full(len(texts), np.nan)
+    # Without a year, the parser would supply one.
+    has_year = texts.str.contains(r"[0-9]{4}|[0-9][- ][A-Za-z]{3}[- ][0-9]").to_numpy(bool)
+    for style in ("ISO8601", None, "mixed"):  # fastest first; None is the style of the first value left
+        left = np.isnan(seconds) & has_year
+        seconds[left] = _seconds(texts[left], format=style)
+    return seconds
+
+
+def _seconds(texts: pd.Series, **style: Any) -> Floats:
+    with warnings.catch_warnings(action="ignore"):
+        times = pd.to_datetime(texts, utc=True, errors="coerce", **style)
+    return (times - _EPOCH).dt.total_seconds().to_numpy(np.float64)
