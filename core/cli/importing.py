@@ -58,6 +58,8 @@ def _run(options: argparse.Namespace) -> None:
         raise KparError("--format and FOLDER go together")
     if options.format and (given := [name for name in _TABLE_OPTIONS if getattr(options, name)]):
         raise KparError(f"--{given[0].replace('_', '-')} goes with --interactions, not with --format")
+    if options.out == "sample":
+        raise KparError('"sample" names the built-in dataset: choose another name, or write ./sample')
     check_writable(options.out, "dataset", options.force)
 
     from core import import_folder, import_tables

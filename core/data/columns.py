@@ -31,7 +31,7 @@ _HEADINGS = {
     "user": f"{_compounds(_USERS, _ID)} uid msno customeremail useremail email username"
     f" {_USERS} customername",
     "item": f"{_compounds(_ITEMS, _ID)} iid sku productsku itemsku lineitemsku variantsku stockcode"
-    f" parentasin asin isbn isbn13 {_ITEMS}",
+    f" parentasin asin isbn isbn13 {_ITEMS} {_compounds(_ITEMS, 'name title')} title",
     "rating": f"rating ratings userrating {_compounds(_ITEMS, 'rating')} stars starrating score overall",
     "timestamp": "timestamp datetime unixreviewtime date"
     f" {_compounds('order purchase invoice transaction review rating event', 'timestamp datetime date')}"
@@ -63,9 +63,12 @@ def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading[:200].casefold()) or heading
 
 
-def is_heading(cell: str, choices: Choices | None = None) -> bool:
-    chosen = (heading_key(heading) for heading in (choices or {}).values() if heading)
-    return heading_key(cell) in _KNOWN or heading_key(cell) in chosen
+def heading_weight(cell: str, choices: Choices | None = None) -> int:
+    """2 for what can only be a heading, such as `sku`; 1 for what may also be a value, such as `book`."""
+    key = heading_key(cell)
+    if any(heading and heading_key(heading) == key for heading in (choices or {}).values()):
+        return 2
+    return (key in _KNOWN) * (1 + key.endswith(("id", "sku", "code", "asin", "isbn")))
 
 
 def find_heading(wanted: str, headings: Iterable[str]) -> str | None:

@@ -8,7 +8,15 @@ from itertools import combinations
 import pandas as pd
 
 from core.data.assemble import assemble
-from core.data.columns import ROLES, Choices, check_choices, find_heading, heading_key, is_heading, recognise
+from core.data.columns import (
+    ROLES,
+    Choices,
+    check_choices,
+    find_heading,
+    heading_key,
+    heading_weight,
+    recognise,
+)
 from core.data.dataset import Dataset, Table
 from core.data.item_facts import suggest_fact_columns
 from core.data.reading.files import File
@@ -105,6 +113,8 @@ def _read_sources(tables: Tables, choices: Choices, fact_columns: Sequence[str] 
 
 
 def _complete(kind: str, sheet: Sheet, found: dict[str, str]) -> dict[str, str]:
+    if not sheet.headings:
+        raise KparError(f"{sheet.name} is empty")
     for role in ROLES[kind][0]:
         if role not in found:
             raise KparError(
@@ -123,7 +133,7 @@ def _recognised(tables: Tables, choices: Choices) -> dict[str, tuple[str, Sheet,
     """For each table given: its kind, its sheet, and its headings by role."""
     check_choices(choices)
     sheets = {
-        key: read_table(table, partial(is_heading, choices=choices), f"the {key} table")
+        key: read_table(table, partial(heading_weight, choices=choices), f"the {key} table")
         for key, table in tables.items()
         if table is not None
     }
@@ -133,7 +143,7 @@ def _recognised(tables: Tables, choices: Choices) -> dict[str, tuple[str, Sheet,
         shared = [heading for heading in sheets["interactions"].headings if heading_key(heading) in item_keys]
         own = recognise("interactions", sheets["interactions"].headings, choices).get("item", "")
         common = recognise("interactions", shared, {}).get("item")
-        if common and (own == common or "id" not in item_keys):
+        if common and (own == common or (heading_weight(common) > 1 and "id" not in item_keys)):
             choices = {"item": common, **choices}
     recognised = {}
     for key, sheet in sheets.items():

@@ -29,7 +29,7 @@ def distinct_interactions(sheet: Sheet, min_rating: float | None, day_first: boo
         pairs["split"] = pd.Categorical.from_codes(parse_splits(sheet).astype(int), pd.Index(SPLITS))
 
     superseded = _superseded(pairs)
-    sheet.drop(superseded, "duplicates of a user and item")
+    sheet.drop(superseded, "duplicates")
     pairs = pairs[~superseded]
     if min_rating is not None:
         if "rating" not in pairs:

@@ -35,7 +35,8 @@ def _usual_spelling(texts: pd.Series, groups: pd.Series) -> pd.Series:
     """Within a group, `Acme`, `ACME.` and an accent composed another way take the commonest spelling."""
     spellings = pd.DataFrame({"group": groups, "text": texts})
     counts = spellings.groupby(["group", "text"]).size().reset_index(name="count")
-    counts["key"] = counts["text"].astype(str).str.normalize("NFKC").str.lower().str.rstrip(".")
-    counts = counts.sort_values("count", ascending=False, kind="stable")
+    plain = counts["text"].astype(str).str.normalize("NFKC").str.replace("’", "'")
+    counts = counts.assign(key=plain.str.lower().str.rstrip("."), capitals=plain.str.isupper())
+    counts = counts.sort_values(["count", "capitals", "text"], ascending=[False, True, True])
     counts["usual"] = counts.groupby(["group", "key"])["text"].transform("first")
     return spellings.merge(counts, how="left")["usual"].set_axis(texts.index).astype(str)

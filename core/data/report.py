@@ -16,7 +16,7 @@ class Finding:
     examples: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"{self.count:,} {self.reason} ({'; '.join(self.examples)})"
+        return f"{self.reason}: {self.count:,} ({'; '.join(self.examples)})"
 
 
 @dataclass
@@ -31,11 +31,11 @@ class FileReport:
 
     def __str__(self) -> str:
         lines = [
-            f"{self.name}: {self.read:,} rows read, {self.kept:,} kept, {self.read - self.kept:,} dropped"
+            f"{self.name}: rows read {self.read:,}, kept {self.kept:,}, dropped {self.read - self.kept:,}"
         ]
         if self.columns:
             lines.append("columns: " + ", ".join(f"{role} = {name}" for role, name in self.columns.items()))
-        return "\n  ".join([*lines, *map(str, self.dropped)])
+        return "\n  ".join([*lines, *(f"dropped, {finding}" for finding in self.dropped)])
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class ImportReport:
     findings: list[Finding]
 
     def __str__(self) -> str:
-        summary = ["Dataset: " + ", ".join(f"{count:,} {what}" for what, count in self.counts.items())]
+        summary = ["Dataset: " + ", ".join(f"{what} {count:,}" for what, count in self.counts.items())]
         if self.relations:
             summary.append("facts: " + listing([f"{name} {n:,}" for name, n in self.relations.items()], 12))
         text = "\n".join(

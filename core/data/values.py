@@ -3,16 +3,17 @@
 import re
 import warnings
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
+from pandas.tseries.api import guess_datetime_format
 
 from core.data.sheet import Sheet
 
 MISSING = ("", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n")
+_NO_DATE = ("0000-00-00", "0000-00-00 00:00:00")
 
 Floats = NDArray[np.float64]
 _Refuse = Callable[[pd.Series, str], None]
@@ -48,7 +49,7 @@ def parse_splits(sheet: Sheet) -> Floats:
     def parse(texts: pd.Series, refuse: _Refuse) -> Floats:
         splits = texts.str.lower().map(_SPLITS)
         refuse(splits.isna(), "is not train, valid or test")
-        return splits.to_numpy(np.float64)
+        return np.asarray(splits, np.float64)
 
     return np.nan_to_num(_parse_column(sheet, "split", parse))
 
@@ -73,7 +74,7 @@ def _parse_column(sheet: Sheet, column: str, parse: Callable[[pd.Series, _Refuse
     """Parses each distinct text once. Missing values become NaN."""
     codes, distinct = pd.factorize(sheet.rows[column])
     texts = pd.Series(distinct).str.strip()
-    present = ~texts.str.lower().isin(MISSING)
+    present = ~texts.str.lower().isin(MISSING + _NO_DATE)
 
     def refuse(wrong: pd.Series, cause: str) -> None:
         if wrong.any():
@@ -92,7 +93,7 @@ def _numbers(texts: pd.Series) -> Floats:
 
 def _numbered_times(texts: pd.Series, numbers: Floats) -> Floats:
     if texts.str.fullmatch(r"(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]([0-9]{6})?").all():
-        return _seconds(texts.str.pad(14, "right", "0"), format="%Y%m%d%H%M%S")
+        return _seconds(texts.str.pad(14, "right", "0"), "%Y%m%d%H%M%S")
     if ((numbers > 20_000) & (numbers < 80_000)).all():  # a spreadsheet's day numbers
         return np.round((numbers - _SPREADSHEET_EPOCH_DAY) * 86_400)
     thousands = np.digitize(np.abs(numbers), [1e11, 1e14, 1e17])  # milli-, micro- or nanoseconds
@@ -124,13 +125,16 @@ def _written_times(texts: pd.Series) -> Floats:
     seconds = np.full(len(texts), np.nan)
     # Without a year, the parser would supply one.
     has_year = texts.str.contains(r"[0-9]{4}|[0-9][- ][A-Za-z]{3}[- ][0-9]").to_numpy(bool)
-    for style in ("ISO8601", None, "mixed"):  # fastest first; None is the style of the first value left
+    with warnings.catch_warnings(action="ignore"):
+        guesses = filter(None, map(guess_datetime_format, texts[:50]))
+        likely = next((guess for guess in guesses if not re.match("%Y.%d", guess)), "ISO8601")
+    for style in ("ISO8601", likely, "mixed"):  # fastest first
         left = np.isnan(seconds) & has_year
-        seconds[left] = _seconds(texts[left], format=style)
+        seconds[left] = _seconds(texts[left], style)
     return seconds
 
 
-def _seconds(texts: pd.Series, **style: Any) -> Floats:
+def _seconds(texts: pd.Series, style: str) -> Floats:
     with warnings.catch_warnings(action="ignore"):
-        times = pd.to_datetime(texts, utc=True, errors="coerce", **style)
-    return (times - _EPOCH).dt.total_seconds().to_numpy(np.float64)
+        times = pd.to_datetime(texts, utc=True, errors="coerce", format=style)
+    return np.asarray((times - _EPOCH).dt.total_seconds(), np.float64)

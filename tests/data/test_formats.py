@@ -98,7 +98,7 @@ def test_kgat_keeps_its_split_and_reads_its_graph(write, tmp_path, pairs, facts)
     write("train.txt", "0 0 1\n1 1\n")
     write("test.txt", "0 2\n1 \n")
     write("item_list.txt", "org_id remap_id freebase_id\nB00 0 m.a\nB01 1 m.b\nB02 2 m.c\n")
-    write("entity_list.txt", 'org_id remap_id\nm.a 0\n"Ann Lee"@en 3\nm.e 4\n')
+    write("entity_list.txt", 'org_id remap_id\rm.a 0\r"Ann Lee"@en 3\rm.e 4\r')
     write(
         "relation_list.txt",
         "org_id remap_id\nhttp://a.org/ns/book.work.author 0\nhttp://a.org/ns/book.author.works 1\n",

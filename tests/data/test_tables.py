@@ -45,12 +45,12 @@ def test_two_shop_exports_need_no_option(write, tmp_path, capsys, facts):
     ]
     report = capsys.readouterr().out
     for line in (
-        "orders.csv: 6 rows read, 4 kept, 2 dropped",
-        "1 with no user (row 6: B2, 2024-02-02)",
-        "1 duplicates of a user and item (row 2: ann, A1, 2024-01-05)",
+        "orders.csv: rows read 6, kept 4, dropped 2",
+        "dropped, with no user: 1 (row 6: B2, 2024-02-02)",
+        "dropped, duplicates: 1 (row 2: ann, A1, 2024-01-05)",
         "Facts from the columns of products.csv: Brand, Tags, Roast",
-        "1 items with no facts (Z9)",
-        "1 cold items, with facts but no interactions (Mocha)",
+        "items with no facts: 1 (Z9)",
+        "cold items, with facts but no interactions: 1 (Mocha)",
     ):
         assert line in report
 
@@ -84,6 +84,24 @@ def test_options_name_other_columns(write, tmp_path, pairs, facts):
     assert len(data.entities) == 2
 
 
+@pytest.mark.parametrize(
+    ("orders", "products"),
+    [
+        ("id,customer_id,product_id\n9,ann,1", "id,sku,name,brand\n1,9,Tea,Acme"),
+        ("customer,product_id,sku\nann,9,1", "sku,title,brand\n1,Tea,Acme"),
+        ("customer,product_id,product_name\nann,1,Tea", "Shop,Mine\nsku,brand,a,b\n1,Acme,Video,Game"),
+        ("Account ID,5\nCustomer ID,Product Name\nann,Tea", "id,Product Name,brand\n1,Tea,Acme"),
+    ],
+)
+def test_the_two_files_are_joined_on_the_right_columns(orders, products, write):
+    data = Dataset.from_tables(write("orders.csv", orders), items=write("products.csv", products))
+    assert (list(data.users.index), list(data.items["name"]), list(data.entities.index)) == (
+        ["ann"],
+        ["Tea"],
+        ["Acme"],
+    )
+
+
 def test_users_items_and_entities_called_1_stay_apart(facts):
     data = Dataset.from_tables(CHOSEN, table("item_id,relation,entity", "2,size,1"))
     assert facts(data) == ["#2 size 1"]
@@ -95,6 +113,32 @@ def test_two_people_with_one_name_stay_apart():
         CHOSEN, table("item_id,relation,entity,entity_id", "1,author,Lee,p1", "2,author,Lee,p2")
     )
     assert data.entities["name"].to_dict() == {"p1": "Lee", "p2": "Lee"}
+
+
+def test_spellings_of_one_name_are_one_entity(facts):
+    knowledge = table(
+        "item_id,relation,entity",
+        "1,BRAND,L’ORÉAL",
+        "2,brand,L'Oréal",
+        "3,brand,L'Ore\u0301al.",
+        "4,brand,L'Oréal",
+    )
+    assert facts(Dataset.from_tables(CHOSEN, knowledge)) == [f"#{item} brand L'Oréal" for item in "1234"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--format kgat --out data", "--format and FOLDER go together"),
+        ("--format kgat . --items a.csv --out data", "--items goes with --interactions"),
+        ("--interactions a.csv --out sample", "names the built-in dataset"),
+        ("--interactions a.csv --out .. --force", "will not replace"),
+    ],
+)
+def test_the_command_refuses_before_it_reads(options, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["import", *options.split()]) == 1
+    assert message in capsys.readouterr().err
 
 
 def test_an_item_table_decides_between_cold_items_and_stray_facts():

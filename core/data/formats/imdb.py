@@ -64,7 +64,7 @@ def _scan(sources: Sources, file: File, columns: list[str], wanted: Iterable[str
     with opened(file) as stream:
         for batch in pyarrow.csv.open_csv(
             stream,
-            pyarrow.csv.ReadOptions(block_size=16 << 20, use_threads=False),
+            pyarrow.csv.ReadOptions(block_size=4 << 20, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter="\t", quote_char=False),
             pyarrow.csv.ConvertOptions(column_types=schema, include_columns=columns),
         ):

@@ -56,7 +56,7 @@ def _read_pairs(file: File, split: str) -> Sheet:
 
 def _read_list(file: File, role: str) -> Sheet:
     """`org_id remap_id [freebase_id]`, where an original id may hold spaces. It becomes the name."""
-    header, *lines = read_text(file).strip().split("\n")
+    header, *lines = lines_of(read_text(file).strip() + "\n")
     rows = {}
     for number, line in enumerate(lines, 2):
         cells = line.strip().rsplit(None, max(len(header.split()) - 1, 1))

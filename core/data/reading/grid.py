@@ -19,7 +19,7 @@ from core.data.reading.limits import LIMITS, check_limit, check_shape
 from core.data.reading.typed import cell_text
 from core.errors import KparError
 
-IsHeading = Callable[[str], bool]
+Weigh = Callable[[str], int]  # how much a cell looks like a heading
 Rows = Iterator[list[str]]
 
 _TOP_ROWS = 50
@@ -27,30 +27,31 @@ csv.field_size_limit(LIMITS["characters in a row"])
 
 
 class _Header(NamedTuple):
-    known_headings: int
+    weight: int
     fits_rows: bool
     width: int
     position: int
 
 
-def read_delimited(name: str, text: str, is_heading: IsHeading) -> pd.DataFrame:
+def read_delimited(name: str, text: str, weigh: Weigh) -> pd.DataFrame:
     def likelihood(separator: str) -> _Header:
         top = csv.reader(lines_of(text[:200_000]), delimiter=separator, skipinitialspace=True)
-        return _find_header(list(islice(top, _TOP_ROWS)), is_heading)
+        return _find_header(list(islice(top, _TOP_ROWS)), weigh)
 
     separator = max(",;\t|", key=likelihood)
+    check_shape(name, text.count("\n") - 1, likelihood(separator).width)
     if '" ' in text:
         text = re.sub(f'" +(?=[{separator}\r\n]|$)', '"', text)
     try:
-        return _below_header(name, _split(name, text, separator, quoted=True), is_heading)
+        return _below_header(name, _split(name, text, separator, quoted=True), weigh)
     except csv.Error as error:
         if separator != "\t":
             raise KparError(str(error)) from None
     # Tab-separated files come in two kinds: in the other, a quote is an ordinary character.
-    return _below_header(name, _split(name, text, separator, quoted=False), is_heading)
+    return _below_header(name, _split(name, text, separator, quoted=False), weigh)
 
 
-def read_workbook(name: str, content: bytes, is_heading: IsHeading) -> pd.DataFrame:
+def read_workbook(name: str, content: bytes, weigh: Weigh) -> pd.DataFrame:
     """The worksheet with the most known headings; among equals, the first."""
     if zipfile.is_zipfile(io.BytesIO(content)):
         parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
@@ -65,8 +66,8 @@ def read_workbook(name: str, content: bytes, is_heading: IsHeading) -> pd.DataFr
 
     titles = book.sheet_names
     if len(titles) > 1:
-        titles.sort(key=lambda title: -_find_header(list(rows(title, _TOP_ROWS)), is_heading).known_headings)
-    return _below_header(name, rows(titles[0]), is_heading)
+        titles.sort(key=lambda title: -_find_header(list(rows(title, _TOP_ROWS)), weigh).weight)
+    return _below_header(name, rows(titles[0]), weigh)
 
 
 def frame_of(name: str, rows: Rows, headings: Sequence[str], first_row: int = 1) -> pd.DataFrame:
@@ -105,12 +106,12 @@ def _split(name: str, text: str, separator: str, quoted: bool) -> Rows:
         raise csv.Error(f"{name}, row {number + 1}: a quoted cell is not closed properly ({error})") from None
 
 
-def _find_header(top: list[list[str]], is_heading: IsHeading) -> _Header:
-    """The first row with two known headings, or else the first that is as wide as a title is not."""
+def _find_header(top: list[list[str]], weigh: Weigh) -> _Header:
+    """The row that looks most like headings or, if none does, the first that is too wide for a title."""
     filled = [[cell for cell in row if cell.strip()] for row in top]
     usual_width = mode([len(row) for row, cells in zip(top, filled, strict=True) if cells][::-1] or [0])
-    known = [sum(map(is_heading, cells)) for cells in filled]
-    named = (position for position, count in enumerate(known) if count > 1)
+    known = [sum(map(weigh, cells)) for cells in filled]
+    named = (position for position, weight in enumerate(known) if 1 < weight == max(known))
     widest = max(map(len, filled), default=0)
     wide = (position for position, cells in enumerate(filled) if 2 * len(cells) > min(widest, usual_width))
     position = next(chain(named, wide), None)
@@ -120,12 +121,11 @@ def _find_header(top: list[list[str]], is_heading: IsHeading) -> _Header:
     return _Header(known[position], width == usual_width > 1, width, position)
 
 
-def _below_header(name: str, rows: Rows, is_heading: IsHeading) -> pd.DataFrame:
+def _below_header(name: str, rows: Rows, weigh: Weigh) -> pd.DataFrame:
     top = list(islice(rows, _TOP_ROWS))
-    header = _find_header(top, is_heading)
+    header = _find_header(top, weigh)
     if not header.width:
         raise KparError(f"{name} is empty")
-    check_shape(name, 0, header.width)
     headings: list[str] = []
     for number, cell in enumerate(top[header.position], 1):
         heading = cell.strip() or f"column {number}"

@@ -4,18 +4,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from core.data import columns
+from core.data.columns import heading_weight
 from core.data.dataset import Table
 from core.data.reading.files import File, read_bytes, read_text, reading, single_file, suffix
-from core.data.reading.grid import IsHeading, read_delimited, read_workbook
+from core.data.reading.grid import Weigh, read_delimited, read_workbook
 from core.data.reading.typed import frame_text, read_json, read_parquet
 from core.data.sheet import Sheet
 
 
-def read_table(
-    source: Table | File, is_heading: IsHeading = columns.is_heading, label: str = "the table"
-) -> Sheet:
-    """`is_heading` helps to tell the header from a title above it; `label` names a DataFrame in messages."""
+def read_table(source: Table | File, weigh: Weigh = heading_weight, label: str = "the table") -> Sheet:
+    """`weigh` helps to tell the header from a title above it; `label` names a DataFrame in messages."""
     if isinstance(source, pd.DataFrame):
         with reading(label):
             indexed = any(isinstance(name, str) and name not in source for name in source.index.names)
@@ -26,11 +24,11 @@ def read_table(
             case ".parquet" | ".pq":
                 rows = read_parquet(file.name, read_bytes(file))
             case ".xlsx" | ".xlsm" | ".xls" | ".ods":
-                rows = read_workbook(file.name, read_bytes(file), is_heading)
+                rows = read_workbook(file.name, read_bytes(file), weigh)
             case ".jsonl" | ".ndjson" | ".json":
                 rows = read_json(file.name, read_text(file))
             case _:
-                rows = read_delimited(file.name, read_text(file), is_heading)
+                rows = read_delimited(file.name, read_text(file), weigh)
     return tidy_sheet(file.name, rows)
 
 
