@@ -12,6 +12,15 @@ if TYPE_CHECKING:
     from core.data.reading.limits import MAX_UPLOAD_BYTES as MAX_UPLOAD_BYTES
     from core.data.report import ImportReport as ImportReport
     from core.errors import KparError as KparError
+    from core.explain.attribution import Attribution as Attribution
+    from core.explain.attribution import PathInside as PathInside
+    from core.explain.explanation import Explanation as Explanation
+    from core.explain.faithfulness import Comparison as Comparison
+    from core.explain.reach import Reach as Reach
+    from core.explain.wording import relation_words as relation_words
+    from core.export import to_csv as to_csv
+    from core.recommender import Recommender as Recommender
+    from core.training.catalog import MODELS as MODELS
 
 # Imported on first use, so that `kpar --help` and the explorer's first paint do not wait for torch.
 _HOMES = {
@@ -23,6 +32,15 @@ _HOMES = {
     "ImportReport": "core.data.report",
     "MAX_UPLOAD_BYTES": "core.data.reading.limits",
     "KparError": "core.errors",
+    "Recommender": "core.recommender",
+    "Explanation": "core.explain.explanation",
+    "Attribution": "core.explain.attribution",
+    "PathInside": "core.explain.attribution",
+    "Comparison": "core.explain.faithfulness",
+    "Reach": "core.explain.reach",
+    "MODELS": "core.training.catalog",
+    "to_csv": "core.export",
+    "relation_words": "core.explain.wording",
 }
 
 

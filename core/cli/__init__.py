@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from core.cli import importing
+from core.cli import asking, importing, training
 from core.errors import KparError
 
-COMMAND_MODULES = (importing,)
+COMMAND_MODULES = (importing, training, asking)
 
 
 class _Parser(argparse.ArgumentParser):

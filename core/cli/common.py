@@ -1,0 +1,90 @@
+"""Options and output that several commands share. Results go to standard output, progress to standard error."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from core.training.loop import Progress
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: a GPU if there is one"
+    )
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--output", choices=("table", "csv", "json"), default="table", help="default: table")
+
+
+def assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name, value
+
+
+@contextmanager
+def progress_bar(after_seconds: float = 1) -> Iterator[Progress]:
+    """A bar on a terminal, and an occasional line in a log. Quick work shows nothing."""
+    from tqdm import tqdm
+
+    pace = 0.1 if sys.stderr.isatty() else 5
+    layout = "{desc} {percentage:3.0f}%|{bar:24}| {elapsed}"
+    with tqdm(
+        total=1, bar_format=layout, leave=False, delay=after_seconds, mininterval=pace, miniters=0
+    ) as bar:
+
+        def report(share: float, text: str) -> None:
+            bar.set_description_str(text, refresh=False)
+            bar.update(share - bar.n)
+
+        yield report
+
+
+def show(
+    table: pd.DataFrame, output: str, summary: Mapping[str, Any] | None = None, name: str = "rows"
+) -> None:
+    """With a `summary`, JSON is an object that holds the rows under `name`; CSV is always the rows alone."""
+    import pandas as pd
+
+    from core.export import flatten_cells, to_csv
+
+    if output == "csv":
+        sys.stdout.write(to_csv(table))
+    elif output == "json":
+        rows = table.to_json(orient="records", force_ascii=False, double_precision=15)
+        if summary is not None:
+            head = pd.Series(summary, dtype=object).to_json(force_ascii=False, double_precision=15)
+            rows = f"{head[:-1]},{json.dumps(name)}:{rows}}}"
+        print(rows)
+    else:
+        if summary:
+            print(
+                *(f"{key} {_cell(value)}" for key, value in summary.items() if value is not None), sep="   "
+            )
+        columns = []
+        for heading, column in flatten_cells(table).items():
+            cells = [_cell(cell) for cell in (heading, *column)]
+            align, width = (
+                str.rjust if pd.api.types.is_numeric_dtype(column) else str.ljust,
+                max(map(len, cells)),
+            )
+            columns.append([align(cell, width) for cell in cells])
+        print(*("  ".join(line).rstrip() for line in zip(*columns, strict=True)), sep="\n")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.4f}"
+    # A name must not move the cursor or recolour the terminal.
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(value))

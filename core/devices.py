@@ -1,0 +1,44 @@
+"""Where tensors live, how much work fits there at once, and seeded randomness."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from core.errors import KparError
+
+_GLOBAL_GENERATOR = threading.RLock()
+
+
+def choose_device(name: str) -> torch.device:
+    if name not in ("auto", "cpu", "cuda"):
+        raise KparError(f"Unknown device {name!r}; choose auto, cpu or cuda.")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise KparError("Device 'cuda' was asked for, but PyTorch finds no GPU; use 'cpu' or 'auto'.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def block_size(device: torch.device, cells_each: int) -> int:
+    """How many things to work on at once, when each needs `cells_each` numbers in the largest tensor.
+
+    A CPU is fastest on blocks that stay in its cache, a GPU on the largest that fit its free memory.
+    """
+    cells = 2**22
+    if device.type == "cuda":
+        unused_pool = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        cells = min(2**29, (torch.cuda.mem_get_info(device)[0] + unused_pool) // 128)
+    return max(1, cells // max(1, cells_each))
+
+
+def generator_for(device: torch.device, *keys: int) -> torch.Generator:
+    """A private stream for one use, such as (seed, step), so that no draw depends on earlier ones."""
+    return torch.Generator(device).manual_seed(hash(keys) % 2**63)
+
+
+@contextmanager
+def seeded_globally(seed: int) -> Iterator[None]:
+    """For library code that draws from torch's global CPU generator, which all threads share."""
+    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield

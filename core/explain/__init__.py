@@ -1,0 +1,1 @@
+"""Stage 5: questions put to a trained model."""

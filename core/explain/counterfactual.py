@@ -1,0 +1,120 @@
+"""Questions about one user's list: why not this item, what moved, and what would push an item out."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from core.errors import KparError
+from core.explain.explanation import Explanation
+from core.explain.lists import item_columns, ranks
+from core.explain.ranking import BARRED, items_of, keys_of, ranks_in, top_keys
+from core.explain.view import View
+from core.paths.graph import Cohort
+from core.paths.ragged import Ragged, sum_by
+
+
+@dataclass(frozen=True, eq=False)
+class WhyNot:
+    """`verdict` is recommended, chosen, removed, unreachable or outscored. The `rival` holds the list's last place."""
+
+    verdict: str
+    rank: int | None
+    explanation: Explanation
+    rival: Explanation | None
+    rival_rank: int | None
+
+
+def why_not(view: View, user: int, item: int, k: int) -> WhyNot:
+    users = view.tensor([user])
+    cohort = view.cohort(users)
+    keys = keys_of(view, cohort, view.barred_for(users))
+    rank, why = int(ranks_in(keys, view.tensor([item]))), Explanation.of(view, cohort, item)
+    if not rank:
+        return WhyNot("chosen" if item in cohort.histories.values else "removed", None, why, None, None)
+    if rank <= k:
+        return WhyNot("recommended", rank, why, None, None)
+    rival = Explanation.of(view, cohort, int(items_of(keys[0].topk(k).values[-1])))
+    return WhyNot("outscored" if len(why.pathset.value) else "unreachable", rank, why, rival, k)
+
+
+def moves(view: View, before: View, user: str, k: int) -> pd.DataFrame:
+    """Every item that is in the user's top k in either view, with its rank and score in both."""
+    tops = [top_keys(each, each.tensor([each.users.place(user)]), k)[0] for each in (view, before)]
+    items = items_of(torch.cat(tops)[torch.cat(tops) != BARRED]).unique()
+    now, then = (
+        ranks(each, each.users.place(user), items[items < each.graph.items]) for each in (view, before)
+    )
+    table = now.merge(then.drop(columns="name"), "left", "item_id", suffixes=("", "_before"))
+    table = table.assign(rise=table["rank_before"] - table["rank"])
+    return table.sort_values(["rank", "rank_before"], ignore_index=True)
+
+
+def ranks_without(view: View, user: int, item: int, removals: list[Tensor]) -> list[int]:
+    """The item's rank, scored afresh with each of these sets of history items removed."""
+    users, found = view.tensor([user]), []
+    history, size = view.cohort(users).histories.values, view.scorer.block(view.graph.items)
+    for start in range(0, len(removals), size):
+        shorter = Ragged.of_rows(
+            [history[~torch.isin(history, gone)] for gone in removals[start : start + size]]
+        )
+        same = users.expand(len(shorter))
+        found += ranks_in(
+            keys_of(view, Cohort(same, shorter), view.barred_for(same)), view.tensor([item])
+        ).tolist()
+    return found
+
+
+def history_order(why: Explanation, per_path: Tensor) -> Tensor:
+    """The history items that lie on the pair's paths, by the sum of `per_path` over theirs, highest first."""
+    items, owner = why.pathset.routes.history_item.unique(return_inverse=True)
+    return items[sum_by(owner, per_path, len(items)).argsort(descending=True, stable=True)]
+
+
+@dataclass(frozen=True, eq=False)
+class SmallestChange:
+    """Removing `items` (item_id, name) takes the item from `rank` to `new_rank`. Empty if nothing was found."""
+
+    items: pd.DataFrame
+    rank: int
+    new_rank: int | None
+
+
+def smallest_change(view: View, user: int, item: int, k: int) -> SmallestChange:
+    """A search, not a proof: the most important items alone, in pairs and in growing runs, then pruned."""
+    view.require("masks")
+    why = Explanation.of(view, view.cohort(view.tensor([user])), item)
+    order = history_order(why, why.pathset.removal_effect)
+    rank = ranks_without(view, user, item, [order[:0]])[0]
+    if not 0 < rank <= k:
+        raise KparError(
+            f"Item {why.item_id!r} is not in this user's top {k}, so there is nothing to push it out of."
+        )
+    history = why.cohort.histories.values
+    order = torch.cat([order, history[~torch.isin(history, order)]])
+
+    def first_success(trials: list[Tensor]) -> tuple[Tensor, int] | None:
+        size = view.scorer.block(view.graph.items)
+        for start in range(0, len(trials), size):
+            part = trials[start : start + size]
+            for trial, new_rank in zip(part, ranks_without(view, user, item, part), strict=True):
+                if new_rank > k:
+                    return trial, new_rank
+        return None
+
+    few = 3 if view.scorer.model.slow else 8
+    sizes = sorted({min(len(order), round(3 * 1.25**step)) for step in range(48)})
+    pairs = [order[[*pair]] for pair in combinations(range(min(few, len(order))), 2)]
+    found = first_success([*order[: 2 * few, None], *pairs, *(order[:size] for size in sizes)])
+    if found is None:
+        return SmallestChange(pd.DataFrame(item_columns(view, order[:0])), rank, None)
+    # Give back parts of the set, from halves down to single items, while the item stays out.
+    chunk = len(found[0]) // 2
+    while chunk:
+        gone = found[0]
+        starts = range(len(gone) - chunk, -1, -chunk)[: 4 * few] if len(gone) > chunk else range(0)
+        smaller = first_success([torch.cat([gone[:start], gone[start + chunk :]]) for start in starts])
+        found, chunk = (smaller, chunk) if smaller else (found, chunk // 2)
+    return SmallestChange(pd.DataFrame(item_columns(view, found[0])), rank, found[1])

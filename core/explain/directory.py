@@ -1,0 +1,89 @@
+"""Between the ids and names that users know and the positions that tensors hold."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from core.errors import KparError
+
+
+def _fold(text: pd.Series) -> pd.Series:
+    """For searching without regard to case or accents."""
+    return text.str.normalize("NFKD").str.replace("[\u0300-\u036f]", "", regex=True).str.lower()
+
+
+class Directory:
+    """The users, the items or the entities."""
+
+    def __init__(self, noun: str, table: pd.DataFrame) -> None:
+        self.noun, self.table = noun, table
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __contains__(self, key: object) -> bool:
+        return str(key) in self.table.index
+
+    @cached_property
+    def ids(self) -> NDArray[np.object_]:
+        return self.table.index.to_numpy(object)
+
+    @cached_property
+    def names(self) -> NDArray[np.object_]:
+        return self.table["name"].to_numpy(object)
+
+    @cached_property
+    def labels(self) -> NDArray[np.object_]:
+        """The names, with the id beside any that several share."""
+        names = self.table["name"]
+        return names.mask(names.duplicated(keep=False), names + " [" + self.table.index + "]").to_numpy(
+            object
+        )
+
+    @cached_property
+    def _folded(self) -> pd.Series:
+        return _fold(self.table["name"])
+
+    def place(self, key: object) -> int:
+        if key not in self:
+            similar = self.search(str(key), np.zeros(len(self)), 1) if not str(key).isdigit() else []
+            hint = "".join(f" {self.names[place]!r} has the id {self.ids[place]!r}." for place in similar)
+            raise KparError(f"Unknown {self.noun} id {str(key)!r}.{hint}")
+        place = self.table.index.get_loc(str(key))
+        assert isinstance(place, int)  # ids are unique
+        return place
+
+    def places(self, keys: Iterable[object]) -> list[int]:
+        """Distinct and ascending. A lone id is one id, not its characters."""
+        return sorted({self.place(key) for key in ([keys] if isinstance(keys, str) else keys)})
+
+    def search(self, text: str, weight: NDArray[np.number], limit: int) -> list[int]:
+        """Those with the id `text` or all its words in their name: exact matches first, then by weight."""
+        wanted = _fold(pd.Series([text.strip()])).iloc[0]
+        found = np.ones(len(self), bool)
+        for word in wanted.split():
+            found &= self._folded.str.contains(word, regex=False).to_numpy(bool)
+        exact = (self._folded == wanted).to_numpy(int) + 2 * (self.table.index == text.strip())
+        places = np.flatnonzero(found | (exact > 0))
+        return places[np.lexsort((-weight[places], -exact[places]))[:limit]].tolist()
+
+    def plus(self, ids: Iterable[str]) -> "Directory":
+        """With new members, named by their ids."""
+        fresh = list(ids)
+        for key in fresh:
+            if key in self:
+                raise KparError(
+                    f"There already is {'an' if self.noun == 'item' else 'a'} {self.noun} with the id {key!r}."
+                )
+        if not fresh:
+            return self
+        index = pd.Index(fresh, name=self.table.index.name)
+        return Directory(self.noun, pd.concat([self.table, pd.DataFrame({"name": fresh}, index=index)]))
+
+    def unused(self, key: str) -> str:
+        while key in self:
+            key += "*"
+        return key

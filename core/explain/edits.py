@@ -1,0 +1,97 @@
+"""What-ifs: turning an edit into a new view."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import torch
+import torch.nn.functional as F
+
+from core.errors import KparError
+from core.explain.view import Fact, View
+from core.paths.changes import changed_items
+from core.paths.graph import ROLE_BITS, sorted_facts
+
+ItemsByUser = Mapping[str, Iterable[str]]
+FactsByItem = Mapping[str, Iterable[Fact]]
+
+
+def edit_histories(view: View, visitors: ItemsByUser, add: ItemsByUser, remove: ItemsByUser) -> View:
+    if not (visitors or add or remove):
+        return view
+    if visitors:
+        view.require("new_visitors")
+    users = view.users.plus(map(str, visitors))
+    histories, barred = dict(view.histories), dict(view.barred)
+    for changes, adding in (visitors, True), (add, True), (remove, False):
+        for key, keys in changes.items():
+            user, items = users.place(key), view.tensor(view.items.places(keys))
+            saved = view.graph.histories[user] if user < view.graph.users else items[:0]
+            history = histories.get(user, saved)
+            histories[user] = (
+                torch.cat([history, items]).unique() if adding else history[~torch.isin(history, items)]
+            )
+            barred[user] = torch.cat([barred.get(user, saved), items]).unique()
+    return replace(view, users=users, histories=histories, barred=barred, origin=view.origin or view)
+
+
+def edit_items(
+    view: View, new_items: FactsByItem, add: FactsByItem, remove: FactsByItem, make_cold: Iterable[str]
+) -> View:
+    cold = view.items.places(make_cold)
+    if not (new_items or add or remove or cold):
+        return view
+    view.require("new_items")
+    items, unknown = view.items.plus(map(str, new_items)), list(view.unknown_facts)
+
+    def keys(*changes: FactsByItem) -> torch.Tensor:
+        found = []
+        for key, facts in (entry for change in changes for entry in change.items()):
+            item = items.place(key)
+            for relation, entity in facts:
+                if (role := role_of(view, relation, entity)) is None:
+                    unknown.append((relation, entity))
+                else:
+                    found.append(item << ROLE_BITS | role)
+        return view.tensor(found)
+
+    facts = torch.cat([view.graph.fact_keys, keys(new_items, add)])
+    facts = facts[~torch.isin(facts, keys(remove))]
+    made_cold = F.pad(view.graph.made_cold, (0, len(items) - view.graph.items))
+    made_cold[view.tensor(cold)] = True
+    graph = replace(
+        view.graph,
+        facts=sorted_facts(facts >> ROLE_BITS, facts % 2**ROLE_BITS, len(items)),
+        made_cold=made_cold,
+    )
+    origin = view.origin or view
+    changed = changed_items(origin.graph, graph)
+    scorer = origin.scorer.on(graph, changed) if len(changed) else origin.scorer
+    unknown_facts = tuple(dict.fromkeys(unknown))
+    return replace(
+        view, scorer=scorer, items=items, changed=changed, origin=origin, unknown_facts=unknown_facts
+    )
+
+
+def role_of(view: View, relation: str, entity: str) -> int | None:
+    """None if the graph has no such entity. An entity is given by its id, or by a name that is its alone."""
+    relations = view.trained.data.relations.tolist()
+    if relation not in relations:
+        raise KparError(
+            f"Unknown relation {relation!r}; the data has: {', '.join(relations[:20]) or 'none'}."
+        )
+    places = (
+        [view.entities.place(entity)]
+        if entity in view.entities
+        else (view.entities.names == entity).nonzero()[0]
+    )
+    if len(places) > 1:
+        raise KparError(
+            f"Several entities are named {entity!r}; give an id: {', '.join(view.entities.ids[places][:5])}."
+        )
+    return int(places[0]) * view.graph.relations + relations.index(relation) if len(places) else None
+
+
+def facts_of_roles(view: View, roles: torch.Tensor) -> list[Fact]:
+    relations = view.trained.data.relations
+    places = (divmod(role, view.graph.relations) for role in roles.tolist())
+    return [(relations[relation], view.entities.ids[entity]) for entity, relation in places]

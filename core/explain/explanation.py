@@ -1,0 +1,233 @@
+"""Why a pair got its score: every path, in numbers and in words."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from core.explain.view import View
+from core.explain.wording import through_crowd, through_entity, through_user
+from core.models.pathset import PathSet, Routes, Via
+from core.paths.graph import Cohort
+from core.paths.ragged import sum_by
+
+
+def importance(view: View, paths: PathSet) -> Tensor:
+    """What paths are ordered by: the effect of removing them, where the model has one."""
+    return paths.removal_effect if view.abilities.masks else paths.attention
+
+
+def _listed(routes: Routes, places: Tensor) -> list[list[int]]:
+    columns = (
+        routes.pair,
+        routes.history_item,
+        routes.via,
+        routes.middle,
+        routes.relation_in,
+        routes.relation_out,
+    )
+    return torch.stack([column[places] for column in columns], 1).tolist()
+
+
+def sentences(
+    view: View, routes: Routes, places: Tensor, items: Tensor, lead: str = "You chose {}, which "
+) -> list[str]:
+    """For the paths at `places`. `items` holds the item of each pair."""
+    relations, names, ends = view.trained.data.relations.tolist(), view.items.names, items.tolist()
+    found = []
+    for pair, history_item, via, middle, into, out_of in _listed(routes, places):
+        item = names[ends[pair]]
+        if via == Via.ENTITY:
+            rest = through_entity(relations[into], view.entities.names[middle], relations[out_of], item)
+        else:
+            rest = (
+                through_crowd(middle, item)
+                if via == Via.CROWD
+                else through_user(view.users.names[middle], item)
+            )
+        found.append(lead.format(names[history_item]) + rest)
+    return found
+
+
+def top_reasons(
+    view: View, cohort: Cohort, rows: Tensor, items: Tensor, most: int, **wording: str
+) -> list[list[str]]:
+    """Each pair's strongest paths. One whose removal would raise the score is no reason."""
+    view.require("paths")
+    paths = view.scorer.paths(cohort, rows, items)
+    weight, pair = importance(view, paths), paths.routes.pair
+    order = (weight > 0).nonzero()[:, 0]
+    order = order[weight[order].argsort(descending=True, stable=True)]
+    owner, by_pair = pair[order].sort(stable=True)
+    best = order[
+        by_pair[torch.arange(len(order), device=order.device) - torch.searchsorted(owner, owner) < most]
+    ]
+    reasons: list[list[str]] = [[] for _ in range(len(items))]
+    for place, text in zip(
+        pair[best].tolist(), sentences(view, paths.routes, best, items, **wording), strict=True
+    ):
+        reasons[place].append(text)
+    return reasons
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """`score` is sigmoid(`logit`). Where the model adds up, `prior + paths.contribution.sum() == logit`."""
+
+    view: View
+    cohort: Cohort
+    item: int
+    pathset: PathSet
+
+    @staticmethod
+    def of(view: View, cohort: Cohort, item: int) -> Explanation:
+        view.require("paths")
+        return Explanation(
+            view, cohort, item, view.scorer.paths(cohort, view.tensor([0]), view.tensor([item]))
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"Explanation(item_id={self.item_id!r}, score={self.score:.4g}, paths={len(self.pathset.value)})"
+        )
+
+    @property
+    def user_id(self) -> str | None:
+        """None for the neutral user of a similarity."""
+        user = int(self.cohort.users)
+        return self.view.users.ids[user] if user < len(self.view.users) else None
+
+    @property
+    def item_id(self) -> str:
+        return self.view.items.ids[self.item]
+
+    @property
+    def item_name(self) -> str:
+        return self.view.items.names[self.item]
+
+    @property
+    def logit(self) -> float:
+        return float(self.pathset.logit)
+
+    @property
+    def score(self) -> float:
+        return float(self.pathset.logit.sigmoid())
+
+    @property
+    def prior(self) -> float | None:
+        """The part of the logit that no path accounts for; None where the model does not add up."""
+        return float(self.pathset.prior) if self.view.abilities.adds_up else None
+
+    @property
+    def sink_attention(self) -> float:
+        """The attention that goes to no path. It is high when there is little evidence."""
+        sink = float(self.pathset.sink)
+        return sink and sink / (sink + float(self.pathset.weight.sum()))
+
+    @cached_property
+    def order(self) -> Tensor:
+        """For each row of `paths`, its place in `pathset`."""
+        return importance(self.view, self.pathset).argsort(descending=True, stable=True)
+
+    @cached_property
+    def _grouping(self) -> tuple[Tensor, Tensor]:
+        """Each path's group, with the groups numbered from the most important, and each group's removal effect."""
+        paths, routes = self.pathset, self.pathset.routes
+        alone = -1 - torch.arange(len(routes.pair), device=routes.pair.device)
+        keys, group = torch.where(routes.via == Via.ENTITY, routes.middle, alone).unique(return_inverse=True)
+        said, weight = (sum_by(group, x, len(keys)) for x in (paths.weight * paths.value, paths.weight))
+        effect = paths.effect_of_masking(torch.zeros_like(keys), said, weight)
+        order = (effect if self.view.abilities.masks else weight).argsort(descending=True, stable=True)
+        return order.argsort()[group], effect[order]
+
+    @property
+    def group_of_path(self) -> Tensor:
+        return self._grouping[0]
+
+    @cached_property
+    def paths(self) -> pd.DataFrame:
+        """Every path that counted, strongest reason first.
+
+        `nodes` holds the ids of user, history item, middle and item; a crowd has no id, and `people` says
+        how large it is. `via` is crowd, user or entity. `group` is the path's row in `groups`.
+        """
+        view, paths, order = self.view, self.pathset, self.order
+        relations, user_id, item_id = view.trained.data.relations.tolist(), self.user_id, self.item_id
+        rows = []
+        for _, history_item, via, middle, into, out_of in _listed(paths.routes, order):
+            middle_id, name, hops = (
+                None,
+                f"{middle:,} {'person' if middle == 1 else 'people'}",
+                ("chosen by", "chose"),
+            )
+            if via == Via.ENTITY:
+                middle_id, name, hops = (
+                    view.entities.ids[middle],
+                    view.entities.names[middle],
+                    (relations[into], relations[out_of]),
+                )
+            elif via == Via.USER:
+                middle_id, name = view.users.ids[middle], f"User {view.users.names[middle]}"
+            first, first_name = view.items.ids[history_item], view.items.names[history_item]
+            people = (middle, 1, 0)[via]
+            rows.append(
+                (
+                    first,
+                    (user_id, first, middle_id, item_id),
+                    ("chose", *hops),
+                    first_name,
+                    _VIA[via],
+                    middle_id,
+                    name,
+                    people,
+                )
+            )
+        columns = [
+            "history_item_id",
+            "nodes",
+            "relations",
+            "history_item_name",
+            "via",
+            "middle_id",
+            "middle_name",
+            "people",
+        ]
+        table = pd.DataFrame(rows, columns=columns)
+        figures = {
+            "attention": paths.attention[order].tolist(),
+            "contribution": paths.contribution[order].tolist() if view.abilities.adds_up else np.nan,
+            "removal_effect": paths.removal_effect[order].tolist() if view.abilities.masks else np.nan,
+            "text": sentences(
+                view,
+                paths.routes,
+                order,
+                view.tensor([self.item]),
+                "You chose {}, which " if user_id else "{} ",
+            ),
+        }
+        table = table.assign(**figures, group=self.group_of_path[order].cpu().numpy())
+        return table[[*columns[:3], *figures, *columns[3:], "group"]]
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """The paths through one entity taken together, and each other path alone, strongest first.
+
+        `removal_effect` masks the whole group; `text` is that of its strongest path.
+        """
+        by_group = self.paths.groupby("group")
+        first = self.paths.drop_duplicates("group").set_index("group").sort_index()
+        label = first["middle_name"].where(
+            first["via"] == "entity", first["history_item_name"] + " · " + first["middle_name"]
+        )
+        table = first[["via", "middle_id"]].assign(label=label, paths=by_group.size())
+        table[["attention", "contribution"]] = by_group[["attention", "contribution"]].sum(min_count=1)
+        effect = self._grouping[1].cpu().numpy() if self.view.abilities.masks else np.nan
+        return table.assign(removal_effect=effect, text=first["text"])
+
+
+_VIA = [via.name.lower() for via in Via]

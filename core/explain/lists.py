@@ -1,0 +1,110 @@
+"""Ranked lists: items for users, users for an item, and items like an item."""
+
+from typing import Any
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from core.errors import KparError
+from core.explain.explanation import top_reasons
+from core.explain.ranking import (
+    BARRED,
+    NO_SCORE,
+    check_count,
+    items_of,
+    key_blocks,
+    logits_of,
+    ranks_in,
+    top_keys,
+)
+from core.explain.view import View
+from core.paths.graph import Cohort
+from core.paths.ragged import Ragged
+from core.training.loop import Progress
+
+
+def scores_of(keys: Tensor) -> Any:
+    return logits_of(keys).double().sigmoid().cpu().numpy()
+
+
+def item_columns(view: View, items: Tensor) -> dict[str, Any]:
+    places = items.cpu().numpy()
+    return {"item_id": view.items.ids[places], "name": view.items.names[places]}
+
+
+def recommendations(
+    view: View, users: Tensor, k: int, only: Tensor | None, reasons: int = 0, progress: Progress | None = None
+) -> pd.DataFrame:
+    keys = top_keys(view, users, k, only, progress)
+    rows, places = (keys != BARRED).nonzero().T.contiguous()
+    keys = keys[rows, places]
+    items = items_of(keys)
+    columns = {"user_id": view.users.ids[users[rows].cpu().numpy()], **item_columns(view, items)}
+    columns |= {"rank": places.cpu().numpy() + 1, "score": scores_of(keys)}
+    if reasons > 0:
+        columns["reasons"] = top_reasons(view, view.cohort(users), rows, items, reasons)
+    return pd.DataFrame(columns, copy=False)
+
+
+def ranks(view: View, user: int, items: Tensor) -> pd.DataFrame:
+    """A barred item has a score but no rank."""
+    users = view.tensor([user])
+    keys = next(key_blocks(view, users))[0]
+    rank = len(keys) - torch.searchsorted(keys.sort().values, keys[items])
+    ranked = pd.array(rank.tolist(), "Int64")
+    ranked[(keys[items] == BARRED).cpu().numpy()] = pd.NA
+    score = view.scorer.logits(view.cohort(users), items)[0].double().sigmoid()
+    return pd.DataFrame(item_columns(view, items) | {"rank": ranked, "score": score.tolist()})
+
+
+def audience(
+    view: View, item: int, k: int, by: str, reasons: int, progress: Progress | None = None
+) -> pd.DataFrame:
+    """Leaves out the users who already have the item, and those for whom it has no score."""
+    check_count(k)
+    if by not in ("score", "rank"):
+        raise KparError(f"An audience is ordered by 'score' or by 'rank', not {by!r}.")
+    target, users = view.tensor([item]), view.all_users()
+    keys = torch.cat(list(key_blocks(view, users, target, progress)))[:, 0]
+    users = keys.argsort(descending=True, stable=True)[: int((keys > NO_SCORE).sum())]
+    extra = {}
+    if by == "rank" and len(users):
+        rank = torch.cat([ranks_in(block, target) for block in key_blocks(view, users, None, progress)])
+        rank, order = rank.sort(stable=True)
+        users, extra = users[order], {"item_rank": rank[:k].tolist()}
+    users = users[:k]
+    rows = torch.arange(len(users), device=users.device)
+    columns = {"user_id": view.users.ids[users.cpu().numpy()], "rank": rows.cpu().numpy() + 1}
+    columns |= {"score": scores_of(keys[users]), **extra}
+    if reasons > 0:
+        columns["reasons"] = top_reasons(view, view.cohort(users), rows, target.expand(len(users)), reasons)
+    return pd.DataFrame(columns)
+
+
+def neutral_user(view: View, item: int) -> Cohort:
+    """No one in particular, who chose this item alone."""
+    return Cohort(view.tensor([len(view.users)]), Ragged.of_rows([view.tensor([item])]))
+
+
+def similar(view: View, item: int, k: int, reasons: int) -> pd.DataFrame:
+    """By what the paths from `item` add to each other item's logit. Items with no path are left out."""
+    check_count(k)
+    view.require("masks")
+    cohort, catalogue = neutral_user(view, item), view.graph.catalogue
+    added = (view.scorer.logits(cohort) - view.scorer.priors(cohort, catalogue))[0].index_fill(
+        0, cohort.histories.values, -torch.inf
+    )
+    # Rounding blurs the difference above, so the paths of a generous shortlist decide.
+    items = added.topk(min(2 * k + 16, len(added))).indices.sort().values
+    paths = view.scorer.paths(cohort, torch.zeros_like(items), items)
+    joined = paths.per_pair(torch.ones_like(paths.value)) > 0
+    similarity, order = (paths.logit - paths.prior)[joined].sort(descending=True, stable=True)
+    items = items[joined][order[:k]]
+    columns = item_columns(view, items) | {
+        "rank": range(1, len(items) + 1),
+        "similarity": similarity[:k].tolist(),
+    }
+    if reasons > 0:
+        columns["reasons"] = top_reasons(view, cohort, torch.zeros_like(items), items, reasons, lead="{} ")
+    return pd.DataFrame(columns)

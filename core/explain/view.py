@@ -1,0 +1,124 @@
+"""A trained model as one asker sees it: with or without edits, which never touch what others share."""
+
+from __future__ import annotations
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from core.errors import KparError
+from core.explain.directory import Directory
+from core.models.base import Abilities, Scorer
+from core.paths.graph import Cohort, Graph
+from core.paths.ragged import Ragged
+from core.training.trained import Trained
+
+T = TypeVar("T")
+Fact = tuple[str, str]  # relation, entity id
+
+_LACKS = {
+    "paths": "does not score along paths, so it has none to show",
+    "masks": "does not compute its score from its paths, so masking one has no effect to measure",
+    "opens_paths": "does not encode a path with self-attention, so there are no tokens to inspect",
+    "new_visitors": "learns an embedding for each user and has none for a new visitor; kpar-plus needs none",
+    "new_items": "cannot score an item from its facts, or follow an edit of them; kpar-plus can",
+}
+
+
+class Memo:
+    """Results that are slow to work out, each worked out once however many threads ask."""
+
+    def __init__(self) -> None:
+        self._results: dict[str, Any] = {}
+        self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._results
+
+    def get(self, key: str, compute: Callable[[], T]) -> T:
+        with self._locks[key]:
+            if key not in self._results:
+                self._results[key] = compute()
+        return self._results[key]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Attributes:
+    origin: The view without edits, or None if this is it.
+    changed: The items that may score differently than in the origin.
+    histories, barred: For edited users, their items, and those plus the ones that were removed.
+    unknown_facts: Facts of edits that were left out, because the graph has never seen their entity.
+    """
+
+    trained: Trained
+    scorer: Scorer
+    users: Directory
+    items: Directory
+    entities: Directory
+    changed: Tensor
+    origin: View | None = None
+    histories: Mapping[int, Tensor] = field(default_factory=dict)
+    barred: Mapping[int, Tensor] = field(default_factory=dict)
+    unknown_facts: tuple[Fact, ...] = ()
+    memo: Memo = field(default_factory=Memo, init=False)
+
+    @staticmethod
+    def of(trained: Trained) -> View:
+        data = trained.data
+        users, items = Directory("user", data.users), Directory("item", data.items)
+        return View(
+            trained,
+            trained.scorer,
+            users,
+            items,
+            Directory("entity", data.entities),
+            trained.scorer.graph.catalogue[:0],
+        )
+
+    @property
+    def graph(self) -> Graph:
+        return self.scorer.graph
+
+    @property
+    def abilities(self) -> Abilities:
+        return self.scorer.model.abilities
+
+    def lack(self, ability: str) -> str | None:
+        return (
+            None if getattr(self.abilities, ability) else f"The model {self.trained.name} {_LACKS[ability]}."
+        )
+
+    def require(self, ability: str) -> None:
+        if reason := self.lack(ability):
+            raise KparError(reason)
+
+    def tensor(self, places: Iterable[int]) -> Tensor:
+        return torch.tensor(list(places), dtype=torch.long, device=self.graph.device)
+
+    def all_users(self) -> Tensor:
+        return torch.arange(len(self.users), device=self.graph.device)
+
+    def cohort(self, users: Tensor) -> Cohort:
+        return Cohort(users, self._rows(users, self.histories))
+
+    def barred_for(self, users: Tensor) -> Ragged:
+        """What may not be recommended. An item that was made cold is open to everyone."""
+        barred = self._rows(users, self.barred)
+        return barred.keep(~self.graph.made_cold[barred.values]) if len(self.changed) else barred
+
+    def _rows(self, users: Tensor, edited: Mapping[int, Tensor]) -> Ragged:
+        if not edited:
+            return self.graph.histories.take(users)
+        plain = self.graph.histories.take(users.clamp(max=self.graph.users - 1))
+        edits = Ragged.of_rows(list(edited.values()))
+        is_edit = users[:, None] == self.tensor(edited)
+        own_row = torch.arange(len(users), device=users.device)
+        return plain.then(edits).take(
+            torch.where(is_edit.any(1), len(users) + is_edit.long().argmax(1), own_row)
+        )

@@ -1,0 +1,1 @@
+"""Stage 3: networks that turn paths into scores."""

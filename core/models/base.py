@@ -1,0 +1,90 @@
+"""What every model offers: weights (`Model`), and those weights laid over one graph (`Scorer`)."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from core.devices import block_size
+from core.errors import KparError
+from core.models.pathset import OpenPath, PathSet
+from core.paths.graph import Cohort, Graph
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """What a model can be asked.
+
+    Attributes:
+        paths: It explains a score by paths.
+        masks: Its score is a function of those paths, so that masking one has an effect.
+        adds_up: The prior and the contributions of the paths sum to the logit.
+        opens_paths: It encodes a path token by token with self-attention, which can be inspected.
+        new_visitors: It scores a history that belongs to no known user.
+        new_items: It scores an item from its facts alone, and follows edits of facts. Such an edit must move
+            only the scores of items that share an edited entity.
+    """
+
+    paths: bool = False
+    masks: bool = False
+    adds_up: bool = False
+    opens_paths: bool = False
+    new_visitors: bool = False
+    new_items: bool = False
+
+
+class Model(nn.Module, ABC):
+    """Built from a graph's sizes and a frozen dataclass of settings; all that it learns is in `state_dict`."""
+
+    abilities: ClassVar[Abilities]
+    # Whether each score needs paths of its own encoded, so that whole catalogues are ranked for few users only.
+    slow: ClassVar[bool] = False
+
+    def __init__(self, graph: Graph, settings: Any, seed: int) -> None:
+        super().__init__()
+        self.settings, self.seed = settings, seed
+
+    @abstractmethod
+    def serve(self, graph: Graph, cache: dict[str, Tensor] | None = None) -> Scorer:
+        """A scorer on `graph`. `cache` is what an earlier scorer on the same graph gave to be saved."""
+
+
+class Scorer(ABC):
+    """Never changed once built, so that many threads can share it. Callers turn gradients off."""
+
+    model: Model
+    graph: Graph
+
+    @abstractmethod
+    def logits(self, cohort: Cohort, items: Tensor | None = None) -> Tensor:
+        """Users × items (distinct; all of them by default). A pair that cannot be scored gets -inf."""
+
+    def priors(self, cohort: Cohort, items: Tensor) -> Tensor:
+        """Users × items: the part of each logit that no path accounts for, had the user not chosen the item."""
+        return torch.zeros(len(cohort), len(items), device=items.device)
+
+    def block(self, items: int) -> int:
+        """How many users to pass to `logits` at once, for this many items."""
+        return max(64, block_size(self.graph.device, 4 * items))
+
+    def paths(self, cohort: Cohort, rows: Tensor, items: Tensor) -> PathSet:
+        """Every path that counts for each pair (the user in cohort row rows[i], items[i])."""
+        raise KparError("This model does not score along paths, so it has none to show.")
+
+    def open_path(self, cohort: Cohort, item: int, paths: PathSet, path: int) -> OpenPath:
+        """The tokens of one of the paths from a cohort of one to `item`."""
+        raise KparError(
+            "This model does not encode its paths with self-attention, so there is nothing to open."
+        )
+
+    def on(self, graph: Graph, changed: Tensor) -> Scorer:
+        """The same weights on an edited graph, where only the `changed` items can score differently."""
+        return self.model.serve(graph)
+
+    def cache(self) -> dict[str, Tensor]:
+        """Whatever is slow to work out again."""
+        return {}

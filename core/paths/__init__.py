@@ -1,0 +1,1 @@
+"""Stage 2: the graph on a device, and the ways of finding paths in it."""

@@ -1,0 +1,267 @@
+"""The public verbs. Each takes ids, and leaves the work to a module of `core.explain`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from torch import Tensor
+
+from core.data.dataset import Dataset
+from core.errors import KparError
+from core.explain import attribution, counterfactual, drivers, faithfulness, lab, lists, lookup, reach
+from core.explain.edits import FactsByItem, ItemsByUser, edit_histories, edit_items
+from core.explain.explanation import Explanation
+from core.explain.view import Fact, View
+from core.models.base import Abilities
+from core.training.loop import Progress
+from core.training.trained import load_trained, save_trained, train
+
+Ids = Iterable[str]
+
+
+class Recommender:
+    """A trained model with its data. It never changes, so threads can share it; `edit` gives a new one."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.name: str = view.trained.name
+        self.data: Dataset = view.trained.data
+        self.abilities: Abilities = view.abilities
+        self.seed: int = view.scorer.model.seed
+        self.device: str = view.graph.device.type
+        self.training_seconds: float = view.trained.seconds
+        self.unknown_facts: tuple[Fact, ...] = view.unknown_facts
+
+    def __repr__(self) -> str:
+        return f"Recommender({self.name!r}, {len(self.view.users):,} users, {len(self.view.items):,} items)"
+
+    @classmethod
+    def train(
+        cls,
+        data: Dataset,
+        model: str = "kpar-plus",
+        seed: int = 0,
+        device: str = "auto",
+        settings: Mapping[str, Any] | None = None,
+        progress: Progress | None = None,
+        checkpoint: str | Path | None = None,
+    ) -> Recommender:
+        """Learn from all of the data. With a `checkpoint` file, the same call resumes an interrupted run."""
+        return cls(View.of(train(data, model, seed, device, settings, progress, checkpoint)))
+
+    @classmethod
+    def load(cls, path: str | Path, device: str = "auto") -> Recommender:
+        return cls(View.of(load_trained(path, device)))
+
+    def save(self, path: str | Path, force: bool = False) -> None:
+        """Write a folder, whole or not at all. `force` allows replacing an earlier model, and nothing else."""
+        if self.view.origin:
+            raise KparError("A what-if cannot be saved; save the model that it was laid over.")
+        save_trained(self.view.trained, path, force)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return asdict(self.view.scorer.model.settings)
+
+    @property
+    def curve(self) -> pd.DataFrame:
+        """Training's checks: `step`, `loss`, and nDCG@10 on validation as `ndcg` and perhaps `cold_ndcg`."""
+        return pd.DataFrame(self.view.trained.curve)
+
+    def lacks(self, ability: str) -> str | None:
+        """A sentence on why the model does not have this one of its `abilities`, or None if it does."""
+        return self.view.lack(ability)
+
+    # Lists
+
+    def recommend(
+        self,
+        user: str | None = None,
+        k: int = 10,
+        only: Ids | None = None,
+        without: Ids = (),
+        reasons: int = 0,
+        history: Ids | None = None,
+    ) -> pd.DataFrame:
+        """user_id, item_id, name, rank, score and perhaps reasons, for a user or for a new visitor's `history`."""
+        view, place = self._asker(user, history, without)
+        return lists.recommendations(view, view.tensor([place]), k, self._candidates(only), reasons)
+
+    def recommend_all(
+        self, k: int = 10, only: Ids | None = None, progress: Progress | None = None
+    ) -> pd.DataFrame:
+        return lists.recommendations(self.view, self.view.all_users(), k, self._candidates(only), 0, progress)
+
+    def rank(self, user: str, items: Ids) -> pd.DataFrame:
+        """item_id, name, rank and score. What the user has chosen has no rank."""
+        return lists.ranks(
+            self.view, self.view.users.place(user), self.view.tensor(self.view.items.places(items))
+        )
+
+    def similar(self, item: str, k: int = 10, reasons: int = 0) -> pd.DataFrame:
+        """item_id, name, rank and similarity: what the paths from `item` add to the logit, for a history of it alone."""
+        return lists.similar(self.view, self.view.items.place(item), k, reasons)
+
+    def audience(
+        self,
+        item: str | None = None,
+        k: int = 100,
+        facts: Iterable[Fact] | None = None,
+        by: str = "score",
+        reasons: int = 0,
+        progress: Progress | None = None,
+    ) -> pd.DataFrame:
+        """user_id, rank and score, for an item or for a new one with these `facts`.
+
+        Scores favour heavy users. `by="rank"` orders by `item_rank`, the item's place in each user's own list.
+        """
+        return lists.audience(*self._subject(item, facts), k, by, reasons, progress)
+
+    # One pair
+
+    def explain(
+        self, user: str | None, item: str, without: Ids = (), history: Ids | None = None
+    ) -> Explanation:
+        view, place = self._asker(user, history, without)
+        return Explanation.of(view, view.cohort(view.tensor([place])), view.items.place(item))
+
+    def explain_similarity(self, item: str, other: str) -> Explanation:
+        """The paths from `item` to `other`. A model with user ids is asked as its mean user."""
+        self.view.require("masks")
+        source, target = map(self.view.items.place, (item, other))
+        return Explanation.of(self.view, lists.neutral_user(self.view, source), target)
+
+    def attribute(
+        self, user: str, item: str, method: str = "integrated-gradients"
+    ) -> attribution.Attribution:
+        """By attention, contribution, integrated-gradients, feature-ablation or shapley."""
+        return attribution.Features(self.explain(user, item)).attribute(method)
+
+    def compare_methods(self, user: str, item: str) -> faithfulness.Comparison:
+        return faithfulness.compare_methods(self.explain(user, item))
+
+    def inside_path(self, user: str, item: str, path: int = 0) -> attribution.PathInside:
+        """`path` is a row of the explanation's `paths`."""
+        return attribution.inside_path(self.explain(user, item), path)
+
+    def why_not(self, user: str, item: str, k: int = 10) -> counterfactual.WhyNot:
+        return counterfactual.why_not(self.view, self.view.users.place(user), self.view.items.place(item), k)
+
+    def smallest_change(self, user: str, item: str, k: int = 10) -> counterfactual.SmallestChange:
+        """The fewest history items found whose removal drops the item from the top k."""
+        return counterfactual.smallest_change(
+            self.view, self.view.users.place(user), self.view.items.place(item), k
+        )
+
+    # What-ifs
+
+    def edit(
+        self,
+        *,
+        add: ItemsByUser | None = None,
+        remove: ItemsByUser | None = None,
+        visitors: ItemsByUser | None = None,
+        new_items: FactsByItem | None = None,
+        add_facts: FactsByItem | None = None,
+        remove_facts: FactsByItem | None = None,
+        make_cold: Ids = (),
+    ) -> Recommender:
+        """A what-if with every verb of this model, which stays as it is. Removals come after additions.
+
+        Facts whose entity the graph has never seen carry no evidence; `unknown_facts` names them.
+        """
+        view = edit_items(self.view, new_items or {}, add_facts or {}, remove_facts or {}, make_cold)
+        return Recommender(edit_histories(view, visitors or {}, add or {}, remove or {}))
+
+    def moves(self, user: str, since: Recommender, k: int = 10) -> pd.DataFrame:
+        """The items in the user's top k here or in `since`: rank, score, rank_before, score_before and rise."""
+        return counterfactual.moves(self.view, since.view, user, k)
+
+    def reach(
+        self, item: str | None = None, facts: Iterable[Fact] | None = None, progress: Progress | None = None
+    ) -> reach.Reach:
+        """How many users have the item in their top 10."""
+        view, place = self._subject(item, facts)
+        return reach.reaches(view, view.tensor([place]), None, progress)[0]
+
+    def fact_effects(self, item: str, progress: Progress | None = None) -> pd.DataFrame:
+        """For each fact: the reach with and without it, and the change in the mean logit, by prior and by paths."""
+        return lab.fact_effects(self.view, self.view.items.place(item), progress)
+
+    def suggest_facts(self, item: str, k: int = 5, progress: Progress | None = None) -> pd.DataFrame:
+        """Like `fact_effects`, for the shortlisted facts that would widen the reach most."""
+        return lab.suggest_facts(self.view, self.view.items.place(item), k, progress)
+
+    def cold_trial(
+        self, item: str, k: int = 100, reasons: int = 0, progress: Progress | None = None
+    ) -> lab.ColdTrial:
+        """Make a known item cold, and compare its predicted audience with its real one."""
+        return lab.cold_trial(self.view, self.view.items.place(item), k, reasons, progress)
+
+    # The whole model
+
+    def overview(self, progress: Progress | None = None) -> drivers.Overview:
+        return self.view.memo.get("overview", lambda: drivers.overview(self.view, progress))
+
+    def driven_by(self, entity: str, progress: Progress | None = None) -> drivers.Driven:
+        return drivers.driven_by(self.view, self.view.entities.place(entity), progress)
+
+    def faithfulness(
+        self,
+        users: int = 100,
+        methods: Iterable[str] | None = None,
+        seed: int = 0,
+        progress: Progress | None = None,
+    ) -> pd.DataFrame:
+        """Deletion tests on the first recommendation of random users: a row a user, `method` and `top`."""
+        return faithfulness.faithfulness(self.view, users, tuple(methods or ()), seed, progress)
+
+    # The data
+
+    def search(self, kind: str, text: str = "", limit: int = 20) -> pd.DataFrame:
+        """id, name, label (unique) and size of the matching users, items, cold items or entities, largest first."""
+        return lookup.search(self.view, kind, text, limit)
+
+    def describe(self, kind: str, ids: Ids) -> pd.DataFrame:
+        """Like `search`, for those of these ids that exist, in their order."""
+        return lookup.describe(self.view, kind, list(ids))
+
+    def history(self, user: str) -> pd.DataFrame:
+        return lookup.history(self.view, self.view.users.place(user))
+
+    def facts(self, item: str | None = None, entity: str | None = None) -> pd.DataFrame:
+        """Of an item, or of an entity: item_id, name, popularity, relation, entity_id, entity_name, entity_size."""
+        view = self.view
+        item_place = None if item is None else view.items.place(item)
+        return lookup.facts(view, item_place, None if entity is None else view.entities.place(entity))
+
+    def counts(self) -> dict[str, int]:
+        return lookup.counts(self.view)
+
+    def _asker(self, user: str | None, history: Ids | None, without: Ids) -> tuple[View, int]:
+        if (user is None) == (history is None):
+            raise KparError("Give either a user or a history.")
+        key, gone = (
+            self.view.users.unused("visitor") if user is None else user,
+            self.view.items.places(without),
+        )
+        visitors, removals = (
+            {} if history is None else {key: history},
+            {key: self.view.items.ids[gone]} if gone else {},
+        )
+        view = edit_histories(self.view, visitors, {}, removals)
+        return view, view.users.place(key)
+
+    def _subject(self, item: str | None, facts: Iterable[Fact] | None) -> tuple[View, int]:
+        if (item is None) == (facts is None):
+            raise KparError("Give either an item or facts.")
+        key = self.view.items.unused("new item") if item is None else item
+        view = edit_items(self.view, {} if facts is None else {key: facts}, {}, {}, ())
+        return view, view.items.place(key)
+
+    def _candidates(self, only: Ids | None) -> Tensor | None:
+        return None if only is None else self.view.tensor(self.view.items.places(only))

@@ -1,0 +1,1 @@
+"""Stage 4: fitting a model, watched by validation."""

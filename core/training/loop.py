@@ -1,0 +1,109 @@
+"""Gradient descent with one learning-rate cycle, checks on validation, early stopping and checkpoints."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from core.devices import generator_for
+from core.errors import KparError
+from core.models.base import Model
+from core.training.checkpoint import Checkpoint, Standing
+from core.training.validation import Validation
+
+Progress = Callable[[float, str], None]  # the share that is done, and what is going on
+Curve = list[dict[str, float | None]]  # a row a check: step, loss, ndcg, and whatever else a course measures
+
+# A check within this share of the best one is no setback: a few hundred users measure no finer.
+_TOLERANCE, _PATIENCE = 0.03, 3
+
+
+@dataclass(frozen=True)
+class Run:
+    """What fitting a model needs. It learns from `validation.graph`."""
+
+    validation: Validation
+    progress: Progress
+    checkpoint: Checkpoint
+
+
+class Course(ABC):
+    """What one kind of model is shown at each step."""
+
+    steps: int
+    checks = 5
+    clip_norm = math.inf
+
+    def __init__(self, model: Model, run: Run) -> None:
+        self.model, self.run, self.graph = model, run, run.validation.graph
+
+    @classmethod
+    def fit(cls, model: Any, run: Run) -> Curve:
+        return cls(model, run).descend()
+
+    @abstractmethod
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """For AdamW, each with its peak `lr`."""
+
+    @abstractmethod
+    def loss(self, step: int, random: torch.Generator) -> Tensor:
+        """Depends only on the step, the seed and the weights, so that a resumed run ends where a whole one does."""
+
+    def rate(self, step: int) -> float:
+        """The share of the peak learning rate: a short warm-up, then half a cosine."""
+        done = (step + 1) / (self.steps + 1)
+        return min(done / 0.05, (1 + math.cos(math.pi * done)) / 2)
+
+    def validate(self) -> dict[str, float | None]:
+        """Figures for the curve, higher being better. Their sum decides which weights are kept."""
+        return {"ndcg": self.run.validation.ndcg(self.model.serve(self.graph).logits)}
+
+    def descend(self) -> Curve:
+        model, checkpoint = self.model, self.run.checkpoint
+        optimizer = torch.optim.AdamW(self.parameter_groups(), betas=(0.9, 0.99), weight_decay=0, fused=True)
+        peaks = [group["lr"] for group in optimizer.param_groups]
+        standing = checkpoint.restore(model, optimizer) or Standing()
+        checks = {math.ceil(self.steps * (check + 1) / self.checks) for check in range(self.checks)}
+        losses = []
+        while standing.step < self.steps and standing.setbacks < _PATIENCE:
+            step = standing.step
+            self.run.progress(step / self.steps, "Training")
+            for group, peak in zip(optimizer.param_groups, peaks, strict=True):
+                group["lr"] = peak * self.rate(step)
+            model.train()
+            loss = self.loss(step, generator_for(self.graph.device, model.seed, step))
+            optimizer.zero_grad()
+            loss.backward()
+            if self.clip_norm < math.inf:
+                torch.nn.utils.clip_grad_norm_(model.parameters(), self.clip_norm, foreach=True)
+            optimizer.step()
+            losses.append(loss.detach())
+            standing.step += 1
+            if standing.step in checks:
+                self._check(standing, float(torch.stack(losses).mean()))
+                checkpoint.save(model, optimizer, standing)
+                losses = []
+        if not standing.kept:
+            raise KparError("Training diverged before its first check; lower the learning rate.")
+        model.load_state_dict(standing.kept)
+        return standing.curve
+
+    @torch.no_grad()
+    def _check(self, standing: Standing, loss: float) -> None:
+        if not math.isfinite(loss):
+            standing.setbacks = _PATIENCE
+            return
+        self.model.eval()
+        figures = self.validate()
+        standing.curve.append({"step": standing.step, "loss": loss, **figures})
+        merit = sum(figure or 0 for figure in figures.values())
+        standing.best = max(standing.best, merit)
+        if merit >= standing.best * (1 - _TOLERANCE):
+            standing.kept = {name: tensor.clone() for name, tensor in self.model.state_dict().items()}
+            standing.setbacks = 0
+        else:
+            standing.setbacks += 1

@@ -1,0 +1,100 @@
+"""A fitted model on its data: making one, saving it and opening it again."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from core.data.dataset import Dataset
+from core.data.folders import read_manifest, writing
+from core.data.store import read_tables, write_tables
+from core.devices import choose_device
+from core.errors import KparError
+from core.models.base import Scorer
+from core.paths.graph import Graph
+from core.training.catalog import recipe_for
+from core.training.checkpoint import Checkpoint
+from core.training.loop import Curve, Progress, Run
+from core.training.validation import Validation
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    name: str
+    data: Dataset
+    scorer: Scorer
+    curve: Curve
+    seconds: float
+
+
+def train(
+    data: Dataset,
+    name: str,
+    seed: int = 0,
+    device: str = "auto",
+    settings: Mapping[str, Any] | None = None,
+    progress: Progress | None = None,
+    checkpoint: str | Path | None = None,
+) -> Trained:
+    """Validation comes out of the data for fitting, and returns to the graph for serving."""
+    started, recipe, report = time.perf_counter(), recipe_for(name), progress or (lambda *_: None)
+    chosen = recipe.settings.of(settings)
+    if not 0 <= seed < 2**32:
+        raise KparError(f"The seed must lie between 0 and {2**32 - 1}, not {seed}.")
+    if data.interactions.empty:
+        raise KparError("There are no interactions to train on.")
+    graph = Graph.of(data, choose_device(device))
+    validation = Validation.hold_out(graph, seed, recipe.model.slow)
+    model = recipe.build(validation.graph, chosen, seed)
+    saved = Checkpoint()
+    if checkpoint:
+        saved = Checkpoint(
+            Path(checkpoint), json.dumps([data.digest, name, asdict(chosen), seed, graph.device.type])
+        )
+    curve = recipe.fit(model, Run(validation, lambda share, text: report(0.9 * share, text), saved))
+    report(0.9, "Preparing to serve")
+    with torch.no_grad():
+        scorer = model.eval().requires_grad_(False).serve(graph)
+    report(1, "Done")
+    return Trained(name, data, scorer, curve, time.perf_counter() - started)
+
+
+def save_trained(trained: Trained, path: str | Path, force: bool) -> None:
+    model = trained.scorer.model
+    manifest = {
+        "model": trained.name,
+        "settings": asdict(model.settings),
+        "seed": model.seed,
+        "digest": trained.data.digest,
+        "curve": trained.curve,
+        "seconds": trained.seconds,
+    }
+    with writing(path, "model", manifest, force) as folder:
+        write_tables(trained.data, folder)
+        for name, tensors in ("weights", model.state_dict()), ("paths", trained.scorer.cache()):
+            (folder / f"{name}.safetensors").write_bytes(
+                save({key: x.contiguous() for key, x in tensors.items()})
+            )
+
+
+def load_trained(path: str | Path, device: str) -> Trained:
+    place, manifest = choose_device(device), read_manifest(path, "model")
+    recipe, data = recipe_for(manifest["model"]), read_tables(Path(path))
+    graph = Graph.of(data, place)
+
+    def tensors(name: str) -> dict[str, Tensor]:
+        return load_file(Path(path, f"{name}.safetensors"), str(place))
+
+    model = recipe.build(graph, recipe.settings.of(manifest["settings"]), manifest["seed"])
+    model.load_state_dict(tensors("weights"))
+    with torch.no_grad():
+        scorer = model.eval().requires_grad_(False).serve(graph, tensors("paths"))
+    return Trained(manifest["model"], data, scorer, manifest["curve"], manifest["seconds"])
