@@ -20,10 +20,10 @@ MANIFEST = "manifest.json"
 @contextmanager
 def writing(path: str | Path, kind: str, manifest: Mapping[str, Any], force: bool = False) -> Iterator[Path]:
     """Yield a staging folder, which becomes `path` once the block has ended without an error."""
-    check_writable(path, kind, force)
     target = Path(path).resolve()
     with _workspace(target) as (new, old):
-        new.mkdir()
+        check_writable(path, kind, force)
+        new.mkdir(parents=True)
         yield new
         files = {name: _fingerprint(new / name) for name in _file_names(new)}
         header = {"kind": f"kpar {kind}", "format": FORMAT_VERSION, "files": files}
@@ -97,13 +97,14 @@ def _refuse_to_replace(path: str | Path, kind: str, force: bool) -> None:
 def _workspace(target: Path) -> Iterator[tuple[Path, Path]]:
     """Places for the incoming and the outgoing folder, beside the target, for one process at a time."""
     work = _workspace_path(target)
-    new, old, lock = work / "new", work / "old", work / "lock"
+    new, old, lock = work / "new", work / "old", Path(f"{work}.lock")
 
     def tidy() -> None:
         if old.exists() and not target.exists():
             old.rename(target)
-        for leftover in (new, old):
-            shutil.rmtree(leftover, ignore_errors=True)
+        with suppress(OSError):  # renamed first, so that a half-deleted folder is never put back
+            old.rename(work / "discarded")
+        shutil.rmtree(work, ignore_errors=True)
 
     with FileLock(lock):
         tidy()
@@ -113,7 +114,6 @@ def _workspace(target: Path) -> Iterator[tuple[Path, Path]]:
             tidy()
             with suppress(OSError):
                 lock.unlink()
-                work.rmdir()
 
 
 def _workspace_path(target: Path) -> Path:

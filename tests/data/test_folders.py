@@ -5,6 +5,7 @@ import errno
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -99,6 +100,16 @@ def test_a_damaged_or_newer_folder_is_refused_by_name(saved, name, spoil, messag
     (saved / name).write_bytes(spoil((saved / name).read_bytes()))
     with pytest.raises(KparError, match=f"{saved} .*{message}"):
         Dataset.load(saved)
+
+
+def test_writers_at_once_take_turns(tmp_path):
+    def save(number):
+        with writing(tmp_path / "saved", "note", {"text": str(number)}, force=True) as folder:
+            (folder / "note").write_text(str(number))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(save, range(40)))
+    assert read_manifest(tmp_path / "saved", "note")["text"] == (tmp_path / "saved/note").read_text()
 
 
 def test_a_full_disk_leaves_the_earlier_dataset(saved, monkeypatch):

@@ -144,7 +144,7 @@ def test_an_oversized_file_is_refused_before_it_is_held(limit, value, write, mon
 @pytest.mark.parametrize("limit", ["bytes unpacked", "rows", "columns", "cells"])
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx", "json"])
 def test_every_kind_of_table_has_the_limits(limit, suffix, tmp_path, monkeypatch):
-    frame = pd.DataFrame({"user": ["a" * 2_000] * 50, "item": "x", "more": "y"})
+    frame = pd.DataFrame({"user": ["a" * 2_000] * 50, "item": "x", "more": "y"}, dtype="category")
     path = tmp_path / f"large.{suffix}"
     writers = {"csv": frame.to_csv, "parquet": frame.to_parquet, "xlsx": frame.to_excel}
     writers.get(suffix, lambda path: frame.to_json(path, orient="records"))(path)
