@@ -91,19 +91,15 @@ class Recommender:
         view, place = self._asker(user, history, without)
         return lists.recommendations(view, view.tensor([place]), k, self._candidates(only), reasons)
 
-    def recommend_all(
-        self, k: int = 10, only: Ids | None = None, progress: Progress | None = None
-    ) -> pd.DataFrame:
+    def recommend_all(self, k: int = 10, only: Ids | None = None, progress: Progress | None = None) -> pd.DataFrame:
         return lists.recommendations(self.view, self.view.all_users(), k, self._candidates(only), 0, progress)
 
     def rank(self, user: str, items: Ids) -> pd.DataFrame:
         """item_id, name, rank and score. What the user has chosen has no rank."""
-        return lists.ranks(
-            self.view, self.view.users.place(user), self.view.tensor(self.view.items.places(items))
-        )
+        return lists.ranks(self.view, self.view.users.place(user), self.view.tensor(self.view.items.places(items)))
 
     def similar(self, item: str, k: int = 10, reasons: int = 0) -> pd.DataFrame:
-        """item_id, name, rank and similarity: what the paths from `item` add to the logit, for a history of it alone."""
+        """item_id, name, rank and similarity: what the paths from `item` add to the logit of a history of it."""
         return lists.similar(self.view, self.view.items.place(item), k, reasons)
 
     def audience(
@@ -123,9 +119,7 @@ class Recommender:
 
     # One pair
 
-    def explain(
-        self, user: str | None, item: str, without: Ids = (), history: Ids | None = None
-    ) -> Explanation:
+    def explain(self, user: str | None, item: str, without: Ids = (), history: Ids | None = None) -> Explanation:
         view, place = self._asker(user, history, without)
         return Explanation.of(view, view.cohort(view.tensor([place])), view.items.place(item))
 
@@ -135,9 +129,7 @@ class Recommender:
         source, target = map(self.view.items.place, (item, other))
         return Explanation.of(self.view, lists.neutral_user(self.view, source), target)
 
-    def attribute(
-        self, user: str, item: str, method: str = "integrated-gradients"
-    ) -> attribution.Attribution:
+    def attribute(self, user: str, item: str, method: str = "integrated-gradients") -> attribution.Attribution:
         """By attention, contribution, integrated-gradients, feature-ablation or shapley."""
         return attribution.Features(self.explain(user, item)).attribute(method)
 
@@ -153,9 +145,7 @@ class Recommender:
 
     def smallest_change(self, user: str, item: str, k: int = 10) -> counterfactual.SmallestChange:
         """The fewest history items found whose removal drops the item from the top k."""
-        return counterfactual.smallest_change(
-            self.view, self.view.users.place(user), self.view.items.place(item), k
-        )
+        return counterfactual.smallest_change(self.view, self.view.users.place(user), self.view.items.place(item), k)
 
     # What-ifs
 
@@ -196,9 +186,7 @@ class Recommender:
         """Like `fact_effects`, for the shortlisted facts that would widen the reach most."""
         return lab.suggest_facts(self.view, self.view.items.place(item), k, progress)
 
-    def cold_trial(
-        self, item: str, k: int = 100, reasons: int = 0, progress: Progress | None = None
-    ) -> lab.ColdTrial:
+    def cold_trial(self, item: str, k: int = 100, reasons: int = 0, progress: Progress | None = None) -> lab.ColdTrial:
         """Make a known item cold, and compare its predicted audience with its real one."""
         return lab.cold_trial(self.view, self.view.items.place(item), k, reasons, progress)
 

@@ -27,12 +27,8 @@ def register(commands: Any) -> None:
         parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
         parser.add_argument("model", metavar="MODEL", help="a folder that `kpar train` wrote")
         if k:
-            parser.add_argument(
-                "-k", metavar="N", type=int, default=k, help=f"length of the list (default {k})"
-            )
-            parser.add_argument(
-                "--reasons", metavar="N", type=int, default=0, help="add up to N reasons a row"
-            )
+            parser.add_argument("-k", metavar="N", type=int, default=k, help=f"length of the list (default {k})")
+            parser.add_argument("--reasons", metavar="N", type=int, default=0, help="add up to N reasons a row")
         add_output(parser)
         add_device(parser)
         parser.set_defaults(run=run)
@@ -48,12 +44,8 @@ def register(commands: Any) -> None:
         help="an item that a new visitor likes; repeat it for more",
     )
     who("--all", action="store_true", help="every user")
-    parser.add_argument(
-        "--only", metavar="FILE", type=Path, help="a table whose item_id column lists the candidates"
-    )
-    parser.add_argument(
-        "--without", metavar="ID", action="append", default=[], help="leave an item out of the history"
-    )
+    parser.add_argument("--only", metavar="FILE", type=Path, help="a table whose item_id column lists the candidates")
+    parser.add_argument("--without", metavar="ID", action="append", default=[], help="leave an item out of the history")
 
     parser = command("explain", "list the paths behind one user's score for one item", _explain)
     parser.add_argument("--user", metavar="ID", required=True)
@@ -78,13 +70,11 @@ def register(commands: Any) -> None:
 
 
 def _recommend(model: Recommender, options: argparse.Namespace) -> None:
-    from core.data.importing import read_item_ids
+    from core.data.importing import read_sheet
 
-    only = options.only and read_item_ids(options.only)
+    only = options.only and read_sheet("items", options.only).rows["item"].loc[lambda ids: ids != ""]
     if not options.all:
-        table = model.recommend(
-            options.user, options.k, only, options.without, options.reasons, options.history
-        )
+        table = model.recommend(options.user, options.k, only, options.without, options.reasons, options.history)
     elif options.without or options.reasons:
         raise KparError("--without and --reasons go with --user or --history, not with --all.")
     else:

@@ -40,9 +40,7 @@ def progress_bar(after_seconds: float = 1) -> Iterator[Progress]:
 
     pace = 0.1 if sys.stderr.isatty() else 5
     layout = "{desc} {percentage:3.0f}%|{bar:24}| {elapsed}"
-    with tqdm(
-        total=1, bar_format=layout, leave=False, delay=after_seconds, mininterval=pace, miniters=0
-    ) as bar:
+    with tqdm(total=1, bar_format=layout, leave=False, delay=after_seconds, mininterval=pace, miniters=0) as bar:
 
         def report(share: float, text: str) -> None:
             bar.set_description_str(text, refresh=False)
@@ -51,9 +49,7 @@ def progress_bar(after_seconds: float = 1) -> Iterator[Progress]:
         yield report
 
 
-def show(
-    table: pd.DataFrame, output: str, summary: Mapping[str, Any] | None = None, name: str = "rows"
-) -> None:
+def show(table: pd.DataFrame, output: str, summary: Mapping[str, Any] | None = None, name: str = "rows") -> None:
     """With a `summary`, JSON is an object that holds the rows under `name`; CSV is always the rows alone."""
     import pandas as pd
 
@@ -69,9 +65,7 @@ def show(
         print(rows)
     else:
         if summary:
-            print(
-                *(f"{key} {_cell(value)}" for key, value in summary.items() if value is not None), sep="   "
-            )
+            print(*(f"{key} {_cell(value)}" for key, value in summary.items() if value is not None), sep="   ")
         columns = []
         for heading, column in flatten_cells(table).items():
             cells = [_cell(cell) for cell in (heading, *column)]

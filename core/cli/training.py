@@ -27,9 +27,7 @@ def register(commands: Any) -> None:
     )
     add("--seed", metavar="N", type=int, default=0)
     add("--settings", metavar="FILE", type=Path, help="a JSON object of settings, such as `kpar tune` prints")
-    add(
-        "--set", metavar="NAME=VALUE", type=assignment, action="append", default=[], help="change one setting"
-    )
+    add("--set", metavar="NAME=VALUE", type=assignment, action="append", default=[], help="change one setting")
     add("--force", action="store_true", help="replace an earlier model at --out")
     add_device(parser)
     parser.set_defaults(run=_run)
@@ -56,9 +54,7 @@ def _run(options: argparse.Namespace) -> None:
 
     data, checkpoint = Dataset.load(options.data), out.with_name(f".{out.name}.checkpoint")
     with progress_bar() as progress:
-        model = Recommender.train(
-            data, options.model, options.seed, options.device, settings, progress, checkpoint
-        )
+        model = Recommender.train(data, options.model, options.seed, options.device, settings, progress, checkpoint)
     model.save(options.out, options.force)
     checkpoint.unlink(missing_ok=True)
     print(

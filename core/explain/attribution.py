@@ -54,9 +54,7 @@ class Features:
         why.view.require("masks")
         self.why, self.paths = why, why.pathset
         if not len(self.paths.value):
-            raise KparError(
-                f"No path joins this user to {why.item_name!r}, so there is nothing to attribute."
-            )
+            raise KparError(f"No path joins this user to {why.item_name!r}, so there is nothing to attribute.")
         group = why.group_of_path
         count = int(group.max()) + 1
         # By attention or by size of effect, whichever ranks a group higher: the choice favours no method.
@@ -97,23 +95,17 @@ class Features:
     def values(self, method: str) -> tuple[Tensor, int | None]:
         """Each feature's attribution, and the steps that it took."""
         if method not in self.methods:
-            raise KparError(
-                f"Unknown method {method!r} for this model; choose from {', '.join(self.methods)}."
-            )
+            raise KparError(f"Unknown method {method!r} for this model; choose from {', '.join(self.methods)}.")
         if method not in CAPTUM_METHODS:
             return self.total(getattr(self.paths, method)), None
         from captum.attr import FeatureAblation, ShapleyValueSampling
 
         if method == "feature-ablation":
-            return FeatureAblation(self.gated).attribute(self.whole, perturbations_per_eval=self.count)[
-                0
-            ], None
+            return FeatureAblation(self.gated).attribute(self.whole, perturbations_per_eval=self.count)[0], None
         if method == "shapley":
             with seeded_globally(0):
                 sampling = ShapleyValueSampling(self.gated)
-                values = sampling.attribute(
-                    self.whole, n_samples=_SHAPLEY_SAMPLES, perturbations_per_eval=self.count
-                )
+                values = sampling.attribute(self.whole, n_samples=_SHAPLEY_SAMPLES, perturbations_per_eval=self.count)
             return values[0].double(), _SHAPLEY_SAMPLES
         return self._integrate(lambda shares: self.paths.faded(shares.index_select(1, self.of_path)))
 
@@ -167,20 +159,14 @@ def inside_path(why: Explanation, row: int) -> PathInside:
     is_it = torch.arange(len(paths.value), device=paths.value.device) == place
 
     def logit(present: Tensor) -> Tensor:
-        affinity, value = (
-            x.double()[:, None] for x in opened.read(opened.tokens[..., None] * present.T[:, None])
-        )
-        return paths.logit_of(
-            torch.where(is_it, affinity.exp(), paths.weight), torch.where(is_it, value, paths.value)
-        )
+        affinity, value = (x.double()[:, None] for x in opened.read(opened.tokens[..., None] * present.T[:, None]))
+        return paths.logit_of(torch.where(is_it, affinity.exp(), paths.weight), torch.where(is_it, value, paths.value))
 
     present = opened.tokens.new_ones(1, 4)
     values = ShapleyValues(logit).attribute(present, perturbations_per_eval=4)[0]
     path, baseline = why.paths.iloc[row], float(logit(present * 0))
     user = "Any user" if why.user_id is None else f"User {why.user_id}"
     tokens = pd.DataFrame({"token": [user, path["history_item_name"], path["middle_name"], why.item_name]})
-    cells = pd.MultiIndex.from_product(
-        [*map(range, opened.self_attention.shape)], names=["head", "reader", "read"]
-    )
+    cells = pd.MultiIndex.from_product([*map(range, opened.self_attention.shape)], names=["head", "reader", "read"])
     attention = pd.DataFrame({"attention": opened.self_attention.flatten().tolist()}, cells).reset_index()
     return PathInside(tokens.assign(attribution=values.tolist()), attention, baseline, why.logit - baseline)

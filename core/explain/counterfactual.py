@@ -44,9 +44,7 @@ def moves(view: View, before: View, user: str, k: int) -> pd.DataFrame:
     """Every item that is in the user's top k in either view, with its rank and score in both."""
     tops = [top_keys(each, each.tensor([each.users.place(user)]), k)[0] for each in (view, before)]
     items = items_of(torch.cat(tops)[torch.cat(tops) != BARRED]).unique()
-    now, then = (
-        ranks(each, each.users.place(user), items[items < each.graph.items]) for each in (view, before)
-    )
+    now, then = (ranks(each, each.users.place(user), items[items < each.graph.items]) for each in (view, before))
     table = now.merge(then.drop(columns="name"), "left", "item_id", suffixes=("", "_before"))
     table = table.assign(rise=table["rank_before"] - table["rank"])
     return table.sort_values(["rank", "rank_before"], ignore_index=True)
@@ -57,13 +55,9 @@ def ranks_without(view: View, user: int, item: int, removals: list[Tensor]) -> l
     users, found = view.tensor([user]), []
     history, size = view.cohort(users).histories.values, view.scorer.block(view.graph.items)
     for start in range(0, len(removals), size):
-        shorter = Ragged.of_rows(
-            [history[~torch.isin(history, gone)] for gone in removals[start : start + size]]
-        )
+        shorter = Ragged.of_rows([history[~torch.isin(history, gone)] for gone in removals[start : start + size]])
         same = users.expand(len(shorter))
-        found += ranks_in(
-            keys_of(view, Cohort(same, shorter), view.barred_for(same)), view.tensor([item])
-        ).tolist()
+        found += ranks_in(keys_of(view, Cohort(same, shorter), view.barred_for(same)), view.tensor([item])).tolist()
     return found
 
 
@@ -89,9 +83,7 @@ def smallest_change(view: View, user: int, item: int, k: int) -> SmallestChange:
     order = history_order(why, why.pathset.removal_effect)
     rank = ranks_without(view, user, item, [order[:0]])[0]
     if not 0 < rank <= k:
-        raise KparError(
-            f"Item {why.item_id!r} is not in this user's top {k}, so there is nothing to push it out of."
-        )
+        raise KparError(f"Item {why.item_id!r} is not in this user's top {k}, so there is nothing to push it out of.")
     history = why.cohort.histories.values
     order = torch.cat([order, history[~torch.isin(history, order)]])
 

@@ -39,9 +39,7 @@ class Directory:
     def labels(self) -> NDArray[np.object_]:
         """The names, with the id beside any that several share."""
         names = self.table["name"]
-        return names.mask(names.duplicated(keep=False), names + " [" + self.table.index + "]").to_numpy(
-            object
-        )
+        return names.mask(names.duplicated(keep=False), names + " [" + self.table.index + "]").to_numpy(object)
 
     @cached_property
     def _folded(self) -> pd.Series:

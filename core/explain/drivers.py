@@ -69,17 +69,13 @@ def overview(view: View, progress: Progress | None) -> Overview:
         "popularity": graph.popularity,
         "recommended": torch.bincount(items_of(keys), minlength=graph.items),
     }
-    items = pd.DataFrame(
-        item_columns(view, graph.catalogue) | {name: x.tolist() for name, x in counts.items()}
-    )
+    items = pd.DataFrame(item_columns(view, graph.catalogue) | {name: x.tolist() for name, x in counts.items()})
     users, keys = _thinned(users, keys, _MOST_PAIRS if view.abilities.paths else 0)
     by_relation, by_entity = (
         keys.new_zeros(size, dtype=torch.float64) for size in (graph.relations + 1, graph.entities + 1)
     )
     for start in range(0, len(users), _PAIRS_AT_ONCE):
-        paths, drive = _paths(
-            view, users[start : start + _PAIRS_AT_ONCE], keys[start : start + _PAIRS_AT_ONCE]
-        )
+        paths, drive = _paths(view, users[start : start + _PAIRS_AT_ONCE], keys[start : start + _PAIRS_AT_ONCE])
         entity = paths.routes.via == Via.ENTITY
         by_relation.index_add_(0, (paths.routes.relation_out + 1) * entity, drive / len(users))
         by_entity.index_add_(0, (paths.routes.middle + 1) * entity, drive / len(users))

@@ -27,9 +27,7 @@ def edit_histories(view: View, visitors: ItemsByUser, add: ItemsByUser, remove: 
             user, items = users.place(key), view.tensor(view.items.places(keys))
             saved = view.graph.histories[user] if user < view.graph.users else items[:0]
             history = histories.get(user, saved)
-            histories[user] = (
-                torch.cat([history, items]).unique() if adding else history[~torch.isin(history, items)]
-            )
+            histories[user] = torch.cat([history, items]).unique() if adding else history[~torch.isin(history, items)]
             barred[user] = torch.cat([barred.get(user, saved), items]).unique()
     return replace(view, users=users, histories=histories, barred=barred, origin=view.origin or view)
 
@@ -67,23 +65,15 @@ def edit_items(
     changed = changed_items(origin.graph, graph)
     scorer = origin.scorer.on(graph, changed) if len(changed) else origin.scorer
     unknown_facts = tuple(dict.fromkeys(unknown))
-    return replace(
-        view, scorer=scorer, items=items, changed=changed, origin=origin, unknown_facts=unknown_facts
-    )
+    return replace(view, scorer=scorer, items=items, changed=changed, origin=origin, unknown_facts=unknown_facts)
 
 
 def role_of(view: View, relation: str, entity: str) -> int | None:
     """None if the graph has no such entity. An entity is given by its id, or by a name that is its alone."""
     relations = view.trained.data.relations.tolist()
     if relation not in relations:
-        raise KparError(
-            f"Unknown relation {relation!r}; the data has: {', '.join(relations[:20]) or 'none'}."
-        )
-    places = (
-        [view.entities.place(entity)]
-        if entity in view.entities
-        else (view.entities.names == entity).nonzero()[0]
-    )
+        raise KparError(f"Unknown relation {relation!r}; the data has: {', '.join(relations[:20]) or 'none'}.")
+    places = [view.entities.place(entity)] if entity in view.entities else (view.entities.names == entity).nonzero()[0]
     if len(places) > 1:
         raise KparError(
             f"Several entities are named {entity!r}; give an id: {', '.join(view.entities.ids[places][:5])}."

@@ -45,18 +45,12 @@ def sentences(
         if via == Via.ENTITY:
             rest = through_entity(relations[into], view.entities.names[middle], relations[out_of], item)
         else:
-            rest = (
-                through_crowd(middle, item)
-                if via == Via.CROWD
-                else through_user(view.users.names[middle], item)
-            )
+            rest = through_crowd(middle, item) if via == Via.CROWD else through_user(view.users.names[middle], item)
         found.append(lead.format(names[history_item]) + rest)
     return found
 
 
-def top_reasons(
-    view: View, cohort: Cohort, rows: Tensor, items: Tensor, most: int, **wording: str
-) -> list[list[str]]:
+def top_reasons(view: View, cohort: Cohort, rows: Tensor, items: Tensor, most: int, **wording: str) -> list[list[str]]:
     """Each pair's strongest paths. One whose removal would raise the score is no reason."""
     view.require("paths")
     paths = view.scorer.paths(cohort, rows, items)
@@ -64,13 +58,9 @@ def top_reasons(
     order = (weight > 0).nonzero()[:, 0]
     order = order[weight[order].argsort(descending=True, stable=True)]
     owner, by_pair = pair[order].sort(stable=True)
-    best = order[
-        by_pair[torch.arange(len(order), device=order.device) - torch.searchsorted(owner, owner) < most]
-    ]
+    best = order[by_pair[torch.arange(len(order), device=order.device) - torch.searchsorted(owner, owner) < most]]
     reasons: list[list[str]] = [[] for _ in range(len(items))]
-    for place, text in zip(
-        pair[best].tolist(), sentences(view, paths.routes, best, items, **wording), strict=True
-    ):
+    for place, text in zip(pair[best].tolist(), sentences(view, paths.routes, best, items, **wording), strict=True):
         reasons[place].append(text)
     return reasons
 
@@ -87,14 +77,10 @@ class Explanation:
     @staticmethod
     def of(view: View, cohort: Cohort, item: int) -> Explanation:
         view.require("paths")
-        return Explanation(
-            view, cohort, item, view.scorer.paths(cohort, view.tensor([0]), view.tensor([item]))
-        )
+        return Explanation(view, cohort, item, view.scorer.paths(cohort, view.tensor([0]), view.tensor([item])))
 
     def __repr__(self) -> str:
-        return (
-            f"Explanation(item_id={self.item_id!r}, score={self.score:.4g}, paths={len(self.pathset.value)})"
-        )
+        return f"Explanation(item_id={self.item_id!r}, score={self.score:.4g}, paths={len(self.pathset.value)})"
 
     @property
     def user_id(self) -> str | None:

@@ -28,7 +28,7 @@ def deletion_curves(features: Features, rankings: dict[str, Tensor], counts: lis
     """
     ranked, device = len(features.groups), features.whole.device
     noise = torch.rand(_RANDOM_ORDERS, ranked, generator=generator_for(_CPU, 0)).to(device)
-    rows = []
+    rows: list[tuple[str, int, float, float]] = []
     for method, values in {
         **{name: x[None, :ranked] for name, x in rankings.items()},
         "random": noise,
@@ -36,9 +36,7 @@ def deletion_curves(features: Features, rankings: dict[str, Tensor], counts: lis
         place = values.argsort(dim=1, descending=True, stable=True).argsort(dim=1)
         top = place < torch.tensor(counts, device=device)[:, None, None]
         top = torch.nn.functional.pad(top, (0, features.count - ranked))
-        masked, kept = (
-            (features.why.logit - features.gated(gates).mean(1)).tolist() for gates in (~top, top)
-        )
+        masked, kept = ((features.why.logit - features.gated(gates).mean(1)).tolist() for gates in (~top, top))
         rows += zip([method] * len(counts), counts, masked, kept, strict=True)
     return pd.DataFrame(rows, columns=["method", "top", "fall_when_masked", "fall_when_kept_alone"])
 
@@ -61,12 +59,8 @@ class Comparison:
     def disagreements(self, first: str, second: str) -> pd.DataFrame:
         """The groups with their rank by both methods. They `disagree` when a third of the list lies between."""
         table = self.features[self.features["group"] >= 0]
-        one, other = (
-            table[method].rank(ascending=False, method="min").astype(int) for method in (first, second)
-        )
-        return table.assign(
-            first_rank=one, second_rank=other, disagree=(one - other).abs() >= max(2, len(table) / 3)
-        )
+        one, other = (table[method].rank(ascending=False, method="min").astype(int) for method in (first, second))
+        return table.assign(first_rank=one, second_rank=other, disagree=(one - other).abs() >= max(2, len(table) / 3))
 
 
 def compare_methods(why: Explanation) -> Comparison:
@@ -94,15 +88,9 @@ def faithfulness(
         if progress:
             progress(done / len(sample), "Deleting paths")
         first = top_keys(view, view.tensor([user]), 1)[0, 0]
-        why = (
-            Explanation.of(view, view.cohort(view.tensor([user])), int(items_of(first)))
-            if first > NO_SCORE
-            else None
-        )
+        why = Explanation.of(view, view.cohort(view.tensor([user])), int(items_of(first))) if first > NO_SCORE else None
         if why is not None and len(why.pathset.value):
-            tables.append(
-                _delete(Features(why), methods, random).assign(user_id=why.user_id, item_id=why.item_id)
-            )
+            tables.append(_delete(Features(why), methods, random).assign(user_id=why.user_id, item_id=why.item_id))
     if not tables:
         raise KparError("None of the sampled users has a recommendation with a path.")
     return pd.concat(tables, ignore_index=True)
@@ -114,9 +102,7 @@ def _delete(features: Features, methods: tuple[str, ...] | None, random: torch.G
     # Captum speaks of groups: each path takes its share of its group's attention.
     share = paths.weight / features.weight[features.of_path]
     orders = [
-        history_order(
-            why, paths.contribution if method == "contribution" else values[features.of_path] * share
-        )
+        history_order(why, paths.contribution if method == "contribution" else values[features.of_path] * share)
         for method, values in rankings.items()
     ]
     orders.append(orders[0].sort().values[torch.randperm(len(orders[0]), generator=random).to(share.device)])

@@ -37,9 +37,7 @@ def suggest_facts(view: View, item: int, k: int, progress: Progress | None) -> p
         .rank(method="first", ascending=False)
         .min(axis=1)
     )
-    shortlist = table["role"][
-        place[place <= _CANDIDATES_EACH].sort_values(kind="stable").index[:_MOST_CANDIDATES]
-    ]
+    shortlist = table["role"][place[place <= _CANDIDATES_EACH].sort_values(kind="stable").index[:_MOST_CANDIDATES]]
     effects = _toggle(view, item, view.tensor(shortlist), progress)
     return effects[
         (effects["reach_change"] > 0) | (effects["reach_change"].eq(0) & effects["logit_change"].gt(0))
@@ -116,6 +114,4 @@ def cold_trial(view: View, item: int, k: int, reasons: int, progress: Progress |
     active = (graph.histories.lengths - chose).argsort(descending=True, stable=True)[: len(predicted)]
     reach, real = reaches(cold, view.tensor([item]), None, progress)[0], int(chose.sum())
     hits = int(predicted["chose_it"].sum())
-    return ColdTrial(
-        predicted, reach, real, hits, int(chose[active].sum()), len(predicted) * real / graph.users
-    )
+    return ColdTrial(predicted, reach, real, hits, int(chose[active].sum()), len(predicted) * real / graph.users)

@@ -58,9 +58,7 @@ def ranks(view: View, user: int, items: Tensor) -> pd.DataFrame:
     return pd.DataFrame(item_columns(view, items) | {"rank": ranked, "score": score.tolist()})
 
 
-def audience(
-    view: View, item: int, k: int, by: str, reasons: int, progress: Progress | None = None
-) -> pd.DataFrame:
+def audience(view: View, item: int, k: int, by: str, reasons: int, progress: Progress | None = None) -> pd.DataFrame:
     """Leaves out the users who already have the item, and those for whom it has no score."""
     check_count(k)
     if by not in ("score", "rank"):

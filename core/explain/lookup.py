@@ -57,9 +57,7 @@ def history(view: View, user: int) -> pd.DataFrame:
     table = pd.DataFrame(item_columns(view, items)).join(details.reset_index(drop=True))
     if "timestamp" in table:
         table["timestamp"] = pd.to_datetime(table["timestamp"], unit="s")
-        table = table.sort_values(
-            "timestamp", ascending=False, na_position="first", kind="stable", ignore_index=True
-        )
+        table = table.sort_values("timestamp", ascending=False, na_position="first", kind="stable", ignore_index=True)
     return table
 
 
@@ -76,9 +74,7 @@ def facts(view: View, item: int | None, entity: int | None) -> pd.DataFrame:
         entity_name=view.entities.names[entities.cpu().numpy()],
         entity_size=graph.entity_sizes[entities].cpu().numpy(),
     )
-    return table.sort_values(
-        ["popularity", "relation"], ascending=[False, True], kind="stable", ignore_index=True
-    )
+    return table.sort_values(["popularity", "relation"], ascending=[False, True], kind="stable", ignore_index=True)
 
 
 def counts(view: View) -> dict[str, int]:

@@ -32,9 +32,7 @@ def items_of(keys: Tensor) -> Tensor:
     return _LOW - (keys & _LOW)
 
 
-NO_SCORE = (
-    int(_flip_negatives(torch.tensor(-torch.inf).view(torch.int32))) << 32 | _LOW
-)  # the best key of a -inf
+NO_SCORE = int(_flip_negatives(torch.tensor(-torch.inf).view(torch.int32))) << 32 | _LOW  # the best key of a -inf
 
 
 def keys_of(view: View, cohort: Cohort, barred: Ragged, items: Tensor | None = None) -> Tensor:
@@ -63,9 +61,7 @@ def top_keys(
 ) -> Tensor:
     """Users × k, best first, filled up with `BARRED`. There are fewer columns if there are fewer items."""
     check_count(k)
-    return torch.cat(
-        [keys.topk(min(k, keys.shape[1])).values for keys in key_blocks(view, users, items, progress)]
-    )
+    return torch.cat([keys.topk(min(k, keys.shape[1])).values for keys in key_blocks(view, users, items, progress)])
 
 
 def ranks_in(keys: Tensor, items: Tensor) -> Tensor:

@@ -73,9 +73,7 @@ def top_lists(view: View, ignoring: Tensor | None = None, progress: Progress | N
     return lists
 
 
-def reaches(
-    view: View, items: Tensor, ignoring: Tensor | None = None, progress: Progress | None = None
-) -> list[Reach]:
+def reaches(view: View, items: Tensor, ignoring: Tensor | None = None, progress: Progress | None = None) -> list[Reach]:
     """For each item, were it the only one among `items` and `ignoring`."""
     users = panel(view)
     bar = top_lists(view, items if ignoring is None else torch.cat([items, ignoring]), progress)[:, -1:]

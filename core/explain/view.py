@@ -90,9 +90,7 @@ class View:
         return self.scorer.model.abilities
 
     def lack(self, ability: str) -> str | None:
-        return (
-            None if getattr(self.abilities, ability) else f"The model {self.trained.name} {_LACKS[ability]}."
-        )
+        return None if getattr(self.abilities, ability) else f"The model {self.trained.name} {_LACKS[ability]}."
 
     def require(self, ability: str) -> None:
         if reason := self.lack(ability):
@@ -119,6 +117,4 @@ class View:
         edits = Ragged.of_rows(list(edited.values()))
         is_edit = users[:, None] == self.tensor(edited)
         own_row = torch.arange(len(users), device=users.device)
-        return plain.then(edits).take(
-            torch.where(is_edit.any(1), len(users) + is_edit.long().argmax(1), own_row)
-        )
+        return plain.then(edits).take(torch.where(is_edit.any(1), len(users) + is_edit.long().argmax(1), own_row))

@@ -77,9 +77,7 @@ class Scorer(ABC):
 
     def open_path(self, cohort: Cohort, item: int, paths: PathSet, path: int) -> OpenPath:
         """The tokens of one of the paths from a cohort of one to `item`."""
-        raise KparError(
-            "This model does not encode its paths with self-attention, so there is nothing to open."
-        )
+        raise KparError("This model does not encode its paths with self-attention, so there is nothing to open.")
 
     def on(self, graph: Graph, changed: Tensor) -> Scorer:
         """The same weights on an edited graph, where only the `changed` items can score differently."""

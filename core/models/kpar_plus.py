@@ -34,9 +34,7 @@ class PlusSettings(Settings):
 
 
 class KparPlus(Model):
-    abilities = Abilities(
-        paths=True, masks=True, adds_up=True, opens_paths=True, new_visitors=True, new_items=True
-    )
+    abilities = Abilities(paths=True, masks=True, adds_up=True, opens_paths=True, new_visitors=True, new_items=True)
     settings: PlusSettings
     ridge: Tensor
 
@@ -86,9 +84,7 @@ class PlusScorer(Scorer):
         return encoded.score(cohort.histories)[0].T
 
     def priors(self, cohort: Cohort, items: Tensor) -> Tensor:
-        return (
-            self.encoded.network.length_basis(cohort.histories.lengths)[:, 0] @ self.encoded.terms[items, 0].T
-        )
+        return self.encoded.network.length_basis(cohort.histories.lengths)[:, 0] @ self.encoded.terms[items, 0].T
 
     def on(self, graph: Graph, changed: Tensor) -> Scorer:
         old, encoder = self.encoded, replace(self.encoder, index=EntityIndex(graph))
@@ -101,9 +97,7 @@ class PlusScorer(Scorer):
             crowd = crowd.take(graph.catalogue.masked_fill(graph.made_cold, graph.items))
         crowd = replace(crowd, sources=crowd.sources.padded(graph.items))
         entity, terms = old.entity.then(entity).take(latest), torch.cat([old.terms, terms])[latest]
-        return PlusScorer(
-            self.model, encoder, EncodedItems(old.network, graph, graph.catalogue, crowd, entity, terms)
-        )
+        return PlusScorer(self.model, encoder, EncodedItems(old.network, graph, graph.catalogue, crowd, entity, terms))
 
     def paths(self, cohort: Cohort, rows: Tensor, items: Tensor) -> PathSet:
         graph, histories = self.graph, cohort.histories
@@ -130,9 +124,7 @@ class PlusScorer(Scorer):
         *routes, affinity, value = map(torch.cat, zip(*found, strict=True))
 
         lengths = histories.lengths[rows] - occurrences(rows << ROLE_BITS | items, chosen)
-        prior, log_sink = (
-            (self.encoded.terms[items] * self.encoded.network.length_basis(lengths)).sum(2).double().T
-        )
+        prior, log_sink = (self.encoded.terms[items] * self.encoded.network.length_basis(lengths)).sum(2).double().T
         return PathSet(Routes(*routes), affinity.double(), value.double(), prior, sink_weight(log_sink))
 
     def open_path(self, cohort: Cohort, item: int, paths: PathSet, path: int) -> OpenPath:
@@ -144,9 +136,7 @@ class PlusScorer(Scorer):
             tokens = self.encoder.crowd_tokens(items, place)
         else:
             entity = routes.middle[path, None] * graph.relations
-            fact = torch.searchsorted(
-                graph.fact_keys, items << ROLE_BITS | entity + routes.relation_out[path]
-            )
+            fact = torch.searchsorted(graph.fact_keys, items << ROLE_BITS | entity + routes.relation_out[path])
             popularity = (graph.popularity * ~graph.cold)[items].float()
             tokens, discount = self.encoder.entity_tokens(entity + routes.relation_in[path], fact, popularity)
         attention = network.encoder.self_attention(tokens)[..., 0]

@@ -114,9 +114,7 @@ class ItemEncoder:
     def encode(self, items: Tensor, cold: Tensor) -> EncodedItems:
         """The `cold` ones among `items` are encoded as if no one had chosen them."""
         entity, terms = self.encode_facts(items, cold)
-        return EncodedItems(
-            self.network, self.index.graph, items, self._encode_crowd(items, cold), entity, terms
-        )
+        return EncodedItems(self.network, self.index.graph, items, self._encode_crowd(items, cold), entity, terms)
 
     def encode_facts(self, items: Tensor, cold: Tensor) -> tuple[EncodedPaths, Tensor]:
         """All that depends on the knowledge graph: the entity paths, and the terms of the prior and sink."""
@@ -126,13 +124,9 @@ class ItemEncoder:
         affinity, value = zip(*(self.network.read(*self.entity_tokens(*part)) for part in parts), strict=True)
         relation = graph.fact_relations[found.fact]
         mined = items.clamp(max=len(self.mined.sources) - 1)  # a new item is cold, so its row is ignored
-        summary = torch.cat(
-            [2 * self.mined.expected[mined], self.mined.sources.lengths[mined, None] / 100], 1
-        )
+        summary = torch.cat([2 * self.mined.expected[mined], self.mined.sources.lengths[mined, None] / 100], 1)
         terms = [self.network.describe(self.index, *part) for part in self._split(items, popularity, summary)]
-        return EncodedPaths(
-            found.sources, relation, found.own, torch.cat(affinity), torch.cat(value)
-        ), torch.cat(terms)
+        return EncodedPaths(found.sources, relation, found.own, torch.cat(affinity), torch.cat(value)), torch.cat(terms)
 
     def entity_tokens(self, roles: Tensor, facts: Tensor, popularity: Tensor) -> tuple[Tensor, Tensor]:
         """The tokens of the paths from `roles` to `facts`, and the log size of their entities."""

@@ -27,9 +27,7 @@ def _scaled(count: Tensor) -> Tensor:
 class PlusNetwork(nn.Module):
     def __init__(self, relations: int, width: int) -> None:
         super().__init__()
-        self.blank = nn.Parameter(
-            torch.randn(2, TOKENS, width, 1) * 0.3
-        )  # of a crowd path, of an entity path
+        self.blank = nn.Parameter(torch.randn(2, TOKENS, width, 1) * 0.3)  # of a crowd path, of an entity path
         self.relation = nn.Embedding(relations, width)
         nn.init.normal_(self.relation.weight, std=0.3)
         self.popularity = nn.Linear(2, width)
@@ -80,9 +78,7 @@ class PlusNetwork(nn.Module):
         affinity, value = self.queries(self.encoder(tokens).T).unbind(1)
         return (2 * affinity / _AFFINITY_LIMIT).tanh() * _AFFINITY_LIMIT - discount, 6 * value
 
-    def describe(
-        self, index: EntityIndex, items: Tensor, popularity: Tensor, crowd_summary: Tensor
-    ) -> Tensor:
+    def describe(self, index: EntityIndex, items: Tensor, popularity: Tensor, crowd_summary: Tensor) -> Tensor:
         """Items × 2 × terms: the prior and the log of the sink, as functions of the history's length."""
         row, facts = index.graph.facts.locate(items)
         relations, count = self.relation(index.graph.fact_relations[facts]), index.graph.facts.lengths[items]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +11,7 @@ from torch import Tensor, nn
 from core.devices import block_size
 from core.models.base import Model, Scorer
 from core.models.encoder import PathTransformer
-from core.models.pathset import OpenPath, PathSet, Pooling, Routes, Via, attention_pooling
+from core.models.pathset import OpenPath, PathSet, Routes, Via, attention_pooling
 from core.models.settings import Settings
 from core.paths.graph import Cohort, Graph
 from core.paths.sampled import PathSampler, pair_draws
@@ -41,7 +40,7 @@ class SampledModel(Model):
     """Tokens as in equation 2. A subclass supplies the `encoder`, `read`, and if need be the `pooling`."""
 
     slow = True
-    pooling: ClassVar[Pooling] = staticmethod(attention_pooling)
+    pooling = staticmethod(attention_pooling)
     settings: SampledSettings
     encoder: nn.Module  # tokens × width × paths -> width × paths
     trained_items: Tensor
@@ -62,9 +61,7 @@ class SampledModel(Model):
     def read(self, vectors: Tensor, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor]:
         """Affinity and value (paths × pairs) from vectors (width × paths × pairs) and ids (pairs × id width)."""
 
-    def tokens(
-        self, nodes: Tensor, sampler: PathSampler, user: Tensor, item: Tensor, edges: Tensor
-    ) -> Tensor:
+    def tokens(self, nodes: Tensor, sampler: PathSampler, user: Tensor, item: Tensor, edges: Tensor) -> Tensor:
         """4 × width × (paths × pairs). `user` and `item` are the pairs' id vectors; `nodes` holds all ids."""
         paths, pairs = edges.shape[1:]
         first, second = edges.flatten(1).clamp(min=0)

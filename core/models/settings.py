@@ -23,7 +23,7 @@ class Settings:
         for name, value in (chosen or {}).items():
             if name not in kinds:
                 raise KparError(f"Unknown setting {name!r}; this model has: {', '.join(kinds) or 'none'}.")
-            usable = isinstance(value, Real) and math.isfinite(value) and kinds[name](value) == value
+            usable = isinstance(value, Real) and math.isfinite(value) and (kinds[name] is float or not value % 1)
             if not usable or value < 0 or (value == 0 and name not in cls.may_be_zero):
                 noun = "whole number" if kinds[name] is int else "number"
                 raise KparError(f"Setting {name!r} must be a positive {noun}, not {value!r}.")

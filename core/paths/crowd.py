@@ -109,8 +109,6 @@ def mine_crowd(graph: Graph, ridge: float, most: int) -> CrowdPaths:
         sources[group, :kept], shared[group, :kept] = near.items[best], people.gather(1, best)
         weights[group, :kept] = weight.gather(1, best) * (shared[group, :kept] > 0)
         from_kept = (weights[group, :kept] * popularity[best]).sum(1)
-        expected[group] = (
-            torch.stack([from_kept, weight @ popularity - from_kept], 1) / popularity[: len(group), None]
-        )
+        expected[group] = torch.stack([from_kept, weight @ popularity - from_kept], 1) / popularity[: len(group), None]
     real = shared > 0
     return CrowdPaths(Ragged.of_lengths(real.sum(1), sources[real]), shared[real], weights[real], expected)

@@ -30,9 +30,7 @@ class EntityIndex:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.roles, self.role_of_fact, self.holders = graph.facts.values.unique(
-            return_inverse=True, return_counts=True
-        )
+        self.roles, self.role_of_fact, self.holders = graph.facts.values.unique(return_inverse=True, return_counts=True)
         self.role_entities = self.roles // graph.relations
         popularity = graph.popularity.double()
         logged = popularity.log1p()
@@ -47,9 +45,7 @@ class EntityIndex:
         row, fact = row[pick], fact[pick]
         own = occurrences(items[row] << ROLE_BITS | self.roles[role], self.graph.fact_keys) > 0
         real = self.holders[role] > own
-        return EntityPaths(
-            Ragged.of_sorted(row[real], self.roles[role[real]], len(items)), fact[real], own[real]
-        )
+        return EntityPaths(Ragged.of_sorted(row[real], self.roles[role[real]], len(items)), fact[real], own[real])
 
     def strength(self, facts: Tensor) -> Tensor:
         """Per fact: how many other items with interactions share it, and how popular those are."""

@@ -15,9 +15,7 @@ class Evidence:
     """
 
     def __init__(self, graph: Graph, items: Tensor, crowd: Ragged, entity: Ragged) -> None:
-        needed = (
-            torch.zeros_like(graph.made_cold).index_fill_(0, crowd.values, True).index_fill_(0, items, True)
-        )
+        needed = torch.zeros_like(graph.made_cold).index_fill_(0, crowd.values, True).index_fill_(0, items, True)
         item_row = needed.cumsum(0) - 1
         roles, role_row = entity.values.unique(return_inverse=True)
         first_role = int(item_row[-1]) + 1

@@ -23,9 +23,7 @@ def group_items(graph: Graph, most: int) -> list[Tensor]:
             continue
         centred = places[group] - places[group].mean(0)
         axis = torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -1]
-        pending += group[(centred @ axis).argsort(stable=True)].tensor_split(
-            [len(group) * (parts // 2) // parts]
-        )
+        pending += group[(centred @ axis).argsort(stable=True)].tensor_split([len(group) * (parts // 2) // parts])
     return groups
 
 

@@ -86,9 +86,7 @@ class Ragged:
 
     def then(self, other: Ragged) -> Ragged:
         """These rows, followed by the other's."""
-        return Ragged.of_lengths(
-            torch.cat([self.lengths, other.lengths]), torch.cat([self.values, other.values])
-        )
+        return Ragged.of_lengths(torch.cat([self.lengths, other.lengths]), torch.cat([self.values, other.values]))
 
     def padded(self, count: int) -> Ragged:
         """The same values in `count` rows, by adding or dropping empty rows at the end."""

@@ -47,9 +47,7 @@ class PathSampler:
         middle = torch.cat([graph.audiences.values, graph.fact_entities + graph.users])[order]
         self.edges = Ragged.of_sorted(items, middle, graph.items)
         self.relation = F.pad(graph.fact_relations, (len(graph.audiences.values), 0))[order]
-        _, twin, twins = (items * self.middles + middle).unique_consecutive(
-            return_inverse=True, return_counts=True
-        )
+        _, twin, twins = (items * self.middles + middle).unique_consecutive(return_inverse=True, return_counts=True)
         self._parallel = twins[twin]
         self._everywhere = self._meeting_at(torch.arange(self.middles, device=graph.device))
 
@@ -57,9 +55,7 @@ class PathSampler:
         place = torch.full((self.middles,), -1, device=middles.device)
         place[middles] = torch.arange(len(middles), device=middles.device)
         of_edge = place[self.edges.values]
-        edges = Ragged(self.edges.offsets, torch.arange(len(of_edge), device=middles.device)).keep(
-            of_edge >= 0
-        )
+        edges = Ragged(self.edges.offsets, torch.arange(len(of_edge), device=middles.device)).keep(of_edge >= 0)
         return _Meeting(len(middles), place, of_edge, edges)
 
     def sample(self, cohort: Cohort, rows: Tensor, items: Tensor, draws: Tensor, most: int) -> Tensor:
@@ -93,9 +89,7 @@ class PathSampler:
         ]
         return torch.cat(found, 2) if found else rows.new_zeros(2, most, 0, dtype=torch.int32)
 
-    def _sample(
-        self, at: _Meeting, cohort: Cohort, rows: Tensor, items: Tensor, draws: Tensor, most: int
-    ) -> Tensor:
+    def _sample(self, at: _Meeting, cohort: Cohort, rows: Tensor, items: Tensor, draws: Tensor, most: int) -> Tensor:
         edges, graph, histories = self.edges, self.graph, cohort.histories
         # First halves, listed by (user, middle) and then by history item.
         entry, firsts = at.edges.locate(histories.values)

@@ -32,9 +32,7 @@ class Checkpoint:
         if self.path is None:
             return
         parts = {"model": model.state_dict(), "kept": standing.kept, **optimizer.state_dict()["state"]}
-        tensors = {
-            f"{part}/{name}": x.contiguous() for part, named in parts.items() for name, x in named.items()
-        }
+        tensors = {f"{part}/{name}": x.contiguous() for part, named in parts.items() for name, x in named.items()}
         figures = json.dumps({name: value for name, value in vars(standing).items() if name != "kept"})
         partial = self.path.with_name(self.path.name + ".partial")
         partial.parent.mkdir(parents=True, exist_ok=True)
@@ -60,7 +58,5 @@ class Checkpoint:
             return None
         model.load_state_dict(parts.pop("model"))
         standing = Standing(**json.loads(metadata["standing"]), kept=parts.pop("kept", {}))
-        optimizer.load_state_dict(
-            optimizer.state_dict() | {"state": {int(key): x for key, x in parts.items()}}
-        )
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": {int(key): x for key, x in parts.items()}})
         return standing

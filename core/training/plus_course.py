@@ -38,9 +38,7 @@ class PlusCourse(Course):
         super().__init__(model, run)
         graph, random = self.graph, generator_for(self.graph.device, model.seed, -2)
         self.steps = model.settings.steps
-        self.folds = self._mine_folds(
-            torch.randperm(graph.users, generator=random, device=graph.device) % FOLDS
-        )
+        self.folds = self._mine_folds(torch.randperm(graph.users, generator=random, device=graph.device) % FOLDS)
         # A twentieth of the items are never shown cold, so that validation can.
         has_facts = (graph.facts.lengths > 0) & ~graph.cold
         drawn = torch.rand(graph.items, generator=random, device=graph.device) < 0.05
@@ -55,9 +53,7 @@ class PlusCourse(Course):
         for number in range(min(FOLDS, self.graph.users)):
             if sum(len(fold.own.histories.values) for fold in folds) < _ENOUGH_INTERACTIONS:
                 self.run.progress(0, "Mining paths")
-                own, others = (
-                    self.graph.of_users(x.nonzero()[:, 0]) for x in (fold_of == number, fold_of != number)
-                )
+                own, others = (self.graph.of_users(x.nonzero()[:, 0]) for x in (fold_of == number, fold_of != number))
                 if not self.model.ridge:
                     self.model.ridge.fill_(choose_ridge(others, own))
                 folds.append(Fold(own, self.model.mine(others)))
@@ -122,6 +118,4 @@ def _shorten(histories: Ragged, random: torch.Generator) -> Ragged:
     device = histories.values.device
     cut, wanted = torch.rand(2, len(histories), generator=random, device=device)
     share = torch.where(cut < _SHORTENED_SHARE, _SHORT_HISTORY**wanted / histories.lengths, 1)
-    return histories.keep(
-        torch.rand(len(histories.values), generator=random, device=device) < share[histories.rows]
-    )
+    return histories.keep(torch.rand(len(histories.values), generator=random, device=device) < share[histories.rows])

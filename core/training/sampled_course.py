@@ -58,26 +58,18 @@ class SampledCourse(Course):
         pairs = self.round
         batch = slice(len(pairs.labels) * place // steps, len(pairs.labels) * (place + 1) // steps)
         logits = self.logits(pairs.users[batch], pairs.items[batch], pairs.edges[:, :, batch])
-        return F.binary_cross_entropy_with_logits(logits, pairs.labels[batch], reduction="sum") / max(
-            1, len(logits)
-        )
+        return F.binary_cross_entropy_with_logits(logits, pairs.labels[batch], reduction="sum") / max(1, len(logits))
 
     def logits(self, users: Tensor, items: Tensor, edges: Tensor) -> Tensor:
         model, sampler = self.model, self.sampler
-        return model.pool(
-            *model.score_paths(model.node.weight, sampler, users, items + sampler.middles, edges)
-        )
+        return model.pool(*model.score_paths(model.node.weight, sampler, users, items + sampler.middles, edges))
 
     def _draw_round(self, number: int, positives: int) -> Round:
         graph, settings, histories = self.graph, self.model.settings, self.graph.histories
         random, device = generator_for(graph.device, self.model.seed, -3, number), graph.device
-        picked = (
-            torch.randperm(len(histories.values), generator=random, device=device)[:positives].sort().values
-        )
+        picked = torch.randperm(len(histories.values), generator=random, device=device)[:positives].sort().values
         warm = graph.popularity.nonzero()[:, 0]
-        negatives = warm[
-            torch.randint(len(warm), (len(picked), settings.negatives), generator=random, device=device)
-        ]
+        negatives = warm[torch.randint(len(warm), (len(picked), settings.negatives), generator=random, device=device)]
         items = torch.cat([histories.values[picked, None], negatives], 1)
         users = histories.rows[picked, None].expand_as(items)
         labels = occurrences(users * graph.items + items, histories.rows * graph.items + histories.values) > 0

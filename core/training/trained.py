@@ -56,9 +56,7 @@ def train(
     model = recipe.build(validation.graph, chosen, seed)
     saved = Checkpoint()
     if checkpoint:
-        saved = Checkpoint(
-            Path(checkpoint), json.dumps([data.digest, name, asdict(chosen), seed, graph.device.type])
-        )
+        saved = Checkpoint(Path(checkpoint), json.dumps([data.digest, name, asdict(chosen), seed, graph.device.type]))
     curve = recipe.fit(model, Run(validation, lambda share, text: report(0.9 * share, text), saved))
     report(0.9, "Preparing to serve")
     with torch.no_grad():
@@ -80,9 +78,7 @@ def save_trained(trained: Trained, path: str | Path, force: bool) -> None:
     with writing(path, "model", manifest, force) as folder:
         write_tables(trained.data, folder)
         for name, tensors in ("weights", model.state_dict()), ("paths", trained.scorer.cache()):
-            (folder / f"{name}.safetensors").write_bytes(
-                save({key: x.contiguous() for key, x in tensors.items()})
-            )
+            (folder / f"{name}.safetensors").write_bytes(save({key: x.contiguous() for key, x in tensors.items()}))
 
 
 def load_trained(path: str | Path, device: str) -> Trained:

@@ -47,22 +47,16 @@ class Validation:
         owner, places = histories.locate(users)
         shuffled = places[(owner + noise(len(owner)).double()).argsort()]
         first_tenth = (places - histories.offsets[users][owner]) * 10 < histories.lengths[users][owner]
-        held = torch.zeros_like(histories.values, dtype=torch.bool).index_fill_(
-            0, shuffled[first_tenth], True
-        )
+        held = torch.zeros_like(histories.values, dtype=torch.bool).index_fill_(0, shuffled[first_tenth], True)
         graph = replace(whole, histories=histories.keep(~held))
         # In a large catalogue, items are drawn in proportion to their popularity.
         items = (graph.popularity / -noise(graph.items).log()).topk(min(most_items, graph.items)).indices
-        return Validation(
-            graph, graph.everyone.take(users), histories.keep(held).take(users), items.sort().values
-        )
+        return Validation(graph, graph.everyone.take(users), histories.keep(held).take(users), items.sort().values)
 
     def ndcg(self, logits: Logits) -> float | None:
         """Mean nDCG@10, or None if the data is too small to hold anything out."""
         each = []
-        for rows in torch.arange(len(self.cohort), device=self.items.device).split(
-            block_size(self.items.device, 4096)
-        ):
+        for rows in torch.arange(len(self.cohort), device=self.items.device).split(block_size(self.items.device, 4096)):
             cohort = self.cohort.take(rows)
             seen, truth = (
                 part.within(self.items, self.graph.items).dense(len(self.items)).bool()
