@@ -20,6 +20,8 @@ def edit_histories(view: View, visitors: ItemsByUser, add: ItemsByUser, remove: 
         return view
     if visitors:
         view.require("new_visitors")
+    if add or remove:
+        view.require("history_edits")
     users = view.users.plus(map(str, visitors))
     histories, barred = dict(view.histories), dict(view.barred)
     for changes, adding in (visitors, True), (add, True), (remove, False):

@@ -27,6 +27,7 @@ _LACKS = {
     "opens_paths": "does not encode a path with self-attention, so there are no tokens to inspect",
     "new_visitors": "learns an embedding for each user and has none for a new visitor; kpar-plus needs none",
     "new_items": "cannot score an item from its facts, or follow an edit of them; kpar-plus can",
+    "history_edits": "gives everyone the same scores, so an edit of a history would move none",
 }
 
 

@@ -27,6 +27,7 @@ class Abilities:
         new_visitors: It scores a history that belongs to no known user.
         new_items: It scores an item from its facts alone, and follows edits of facts. Such an edit must move
             only the scores of items that share an edited entity.
+        history_edits: Its scores follow the history that it is given.
     """
 
     paths: bool = False
@@ -35,6 +36,7 @@ class Abilities:
     opens_paths: bool = False
     new_visitors: bool = False
     new_items: bool = False
+    history_edits: bool = True
 
 
 class Model(nn.Module, ABC):

@@ -7,14 +7,17 @@ from typing import Any
 from core.devices import seeded_globally
 from core.errors import KparError
 from core.models.base import Model
+from core.models.fact_ridge import FactRidge
 from core.models.kpar import Kpar
 from core.models.kpar_plus import KparPlus, PlusSettings
 from core.models.sampled import SampledSettings
 from core.models.settings import Settings
+from core.models.yardsticks import Ease, ItemKnn, KnnSettings, Popularity, RidgeSettings
 from core.paths.graph import Graph
 from core.training.loop import Curve, Run
 from core.training.plus_course import PlusCourse
 from core.training.sampled_course import SampledCourse
+from core.training.yardstick_fits import fit_ease, fit_fact_ridge, fit_knn, fit_popularity
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,12 @@ MODELS = {
         Kpar,
         SampledSettings,
         SampledCourse.fit,
+    ),
+    "popularity": Recipe("Yardstick: the same list for everyone.", Popularity, Settings, fit_popularity),
+    "item-knn": Recipe("Yardstick: the items that are most often chosen together.", ItemKnn, KnnSettings, fit_knn),
+    "ease": Recipe("Yardstick: each item regressed on all the others.", Ease, RidgeSettings, fit_ease),
+    "fact-ridge": Recipe(
+        "Yardstick for cold items: a regression from facts to users.", FactRidge, RidgeSettings, fit_fact_ridge
     ),
 }
 
