@@ -1,6 +1,6 @@
 """Time and memory of importing MovieLens-1M, and ten times as many ratings.
 
-    python benchmarks/importing.py ML_1M_FOLDER
+    python -m benchmarks.importing ML_1M_FOLDER
 
 Both sizes are written in GroupLens's own layout. The larger repeats the ratings under new user ids, and
 ratings with no timestamps get distinct made-up ones, which are the slowest to read.

@@ -11,6 +11,7 @@ from core.data.report import ImportReport, report_on
 from core.data.sheet import Sheet
 from core.data.sources import Sources
 from core.data.triples import link_triples, links_by_id
+from core.errors import KparError
 
 
 def assemble(
@@ -18,54 +19,61 @@ def assemble(
 ) -> tuple[Dataset, ImportReport]:
     """With an item table, it and the interactions are the catalogue. Without, any item with facts is in."""
     sources.interactions.drop_incomplete("user", "item")
-    named = [sources.interactions.rows.filter(["item", "name"]).drop_duplicates()]
+    if sources.interactions.rows.empty:
+        raise KparError(f"{sources.interactions.name} has no rows with both a user and an item")
+    known, item_names = _known_items(sources)
     pairs = distinct_interactions(sources.interactions, min_rating, day_first)
-    known = pd.Index(named[0]["item"].unique())
-    listed = [pairs["item"].drop_duplicates()]
-    if sources.items:
-        sources.items.drop_incomplete("item")
-        sources.items.check_ids_meet("item", known, sources.interactions.name)
-        named.insert(0, sources.items.rows)
-        sources.items.drop(
-            sources.items.rows["item"].duplicated(), "repeating an item, whose facts still count"
-        )
-        listed.append(sources.items.rows["item"])
-        known = known.union(pd.Index(sources.items.rows["item"]), sort=False)
-
-    if sources.item_names:
-        sources.item_names.drop(
-            known.get_indexer(pd.Index(sources.item_names.rows["item"])) < 0, "matching no item"
-        )
-        named.insert(0, sources.item_names.rows)
-
     triples = _triples(sources, known)
-    ends = [(triples[end], triples[f"{end}_is_item"]) for end in ("head", "tail")]
-    items = node_table([*listed, *(ids[is_item] for ids, is_item in ends)], named, "item")
-    entity_names = [triples[["tail", "name"]].rename(columns={"tail": "entity"})]
-    if sources.entities:
-        sources.entities.drop_incomplete("entity", "name")
-        entity_names.insert(0, sources.entities.rows)
-    entities = node_table([ids[~is_item] for ids, is_item in ends], entity_names, "entity")
-    if sources.entities:
-        sources.entities.check_ids_meet("entity", entities.index, "the facts")
-        sources.entities.drop(positions(entities, sources.entities.rows["entity"]) < 0, "matching no fact")
+
+    ends = {end: (triples[end], triples[f"{end}_is_item"]) for end in ("head", "tail")}
+    item_ids = [pairs["item"], *(ids[is_item] for ids, is_item in ends.values())]
+    if sources.items:
+        item_ids.append(sources.items.rows["item"])
+    items = node_table(item_ids, item_names, "item")
+    entities = _entities([ids[~is_item] for ids, is_item in ends.values()], triples, sources.entities)
     users, relations = node_table([pairs["user"]]), node_table([triples["relation"]])
 
-    pairs = pairs.assign(user=positions(users, pairs["user"]), item=positions(items, pairs["item"]))
-    pairs = pairs.iloc[
-        np.argsort(pairs["user"].to_numpy(np.int64) << 32 | pairs["item"].to_numpy(), kind="stable")
-    ]
-    if "split" in pairs:
-        pairs = pairs.astype({"split": str})
-    for end, (ids, is_item) in zip(("head", "tail"), ends, strict=True):
+    for end, (ids, is_item) in ends.items():
         triples[end] = np.where(is_item, positions(items, ids), positions(entities, ids))
     triples["relation"] = positions(relations, triples["relation"])
     triples = triples[TRIPLE_COLUMNS].drop_duplicates().sort_values(TRIPLE_COLUMNS, ignore_index=True)
 
-    data = Dataset(
-        users, items, entities, relations.index.rename(None), pairs.reset_index(drop=True), triples
-    )
+    data = Dataset(users, items, entities, relations.index.rename(None), _numbered(pairs, users, items), triples)
     return data, report_on(data, sources.reports(), sources.notes)
+
+
+def _known_items(sources: Sources) -> tuple[pd.Index, list[pd.DataFrame]]:
+    """The ids in the interactions and the item table, and the tables that may name them, the best first."""
+    named = [sources.interactions.rows.filter(["item", "name"]).drop_duplicates()]
+    known = pd.Index(named[0]["item"].unique())
+    if sheet := sources.items:
+        sheet.drop_incomplete("item")
+        sheet.check_ids_meet("item", known, sources.interactions.name)
+        named.insert(0, sheet.rows)
+        sheet.drop(sheet.rows["item"].duplicated(), "repeating an item, whose facts still count")
+        known = known.union(pd.Index(sheet.rows["item"]), sort=False)
+    if sheet := sources.item_names:
+        sheet.drop_unknown("item", known, "matching no item")
+        named.insert(0, sheet.rows)
+    return known, named
+
+
+def _entities(ids: list[pd.Series], triples: pd.DataFrame, names: Sheet | None) -> pd.DataFrame:
+    named = [triples[["tail", "name"]].rename(columns={"tail": "entity"})]
+    if names:
+        known = pd.Index(pd.concat(ids).unique())
+        names.drop_incomplete("entity", "name")
+        names.check_ids_meet("entity", known, "the facts")
+        names.drop_unknown("entity", known, "matching no fact")
+        named.insert(0, names.rows)
+    return node_table(ids, named, "entity")
+
+
+def _numbered(pairs: pd.DataFrame, users: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
+    user, item = positions(users, pairs["user"]), positions(items, pairs["item"])
+    order = np.argsort(user.astype(np.int64) << 32 | item, kind="stable")
+    pairs = pairs.assign(user=user, item=item).iloc[order].reset_index(drop=True)
+    return pairs.astype({"split": str}) if "split" in pairs else pairs
 
 
 def _triples(sources: Sources, known: pd.Index) -> pd.DataFrame:
@@ -73,7 +81,7 @@ def _triples(sources: Sources, known: pd.Index) -> pd.DataFrame:
         sheet.drop_incomplete("item")
         sheet.check_ids_meet("item", known, sources.interactions.name)
         if sources.items:
-            sheet.drop(known.get_indexer(pd.Index(sheet.rows["item"])) < 0, "matching no item")
+            sheet.drop_unknown("item", known, "matching no item")
 
     nothing = pd.DataFrame(columns=["item", "relation", "entity"], dtype=str)
     parts = [fact_triples(facts) for facts in sources.facts or [nothing]]
@@ -87,7 +95,5 @@ def _triples(sources: Sources, known: pd.Index) -> pd.DataFrame:
             links.drop(links.rows.duplicated(), "duplicates")
             nodes = pd.Index(pd.concat([sources.triples.rows["head"], sources.triples.rows["tail"]]).unique())
             links.check_ids_meet("entity", nodes, sources.triples.name)
-        parts.append(
-            link_triples(sources.triples, links.rows if links else links_by_id(sources.triples, known))
-        )
+        parts.append(link_triples(sources.triples, links.rows if links else links_by_id(sources.triples, known)))
     return pd.concat(parts, ignore_index=True)

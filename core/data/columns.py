@@ -28,8 +28,7 @@ def _compounds(stems: str, endings: str) -> str:
 
 # Usual headings, without case, spaces or punctuation, the likeliest first.
 _HEADINGS = {
-    "user": f"{_compounds(_USERS, _ID)} uid msno customeremail useremail email username"
-    f" {_USERS} customername",
+    "user": f"{_compounds(_USERS, _ID)} uid msno customeremail useremail email username {_USERS} customername",
     "item": f"{_compounds(_ITEMS, _ID)} iid sku productsku itemsku lineitemsku variantsku stockcode"
     f" parentasin asin isbn isbn13 {_ITEMS} {_compounds(_ITEMS, 'name title')} title",
     "rating": f"rating ratings userrating {_compounds(_ITEMS, 'rating')} stars starrating score overall",
@@ -81,9 +80,7 @@ def check_choices(choices: Choices) -> None:
         kind, _, role = choice.rpartition(".")
         if kind and kind not in ROLES:
             raise KparError(f"unknown table {kind!r} in {choice}: choose from {', '.join(ROLES)}")
-        known = dict.fromkeys(
-            r for k, (needed, extra) in ROLES.items() if kind in ("", k) for r in needed + extra
-        )
+        known = dict.fromkeys(r for k, (needed, extra) in ROLES.items() if kind in ("", k) for r in needed + extra)
         if role not in known:
             raise KparError(f"unknown column role {role!r}: choose from {', '.join(known)}")
 

@@ -35,9 +35,7 @@ class Dataset:
     triples: pd.DataFrame
 
     @classmethod
-    def from_tables(
-        cls, interactions: Table, knowledge: Table | None = None, items: Table | None = None
-    ) -> Dataset:
+    def from_tables(cls, interactions: Table, knowledge: Table | None = None, items: Table | None = None) -> Dataset:
         """Build a dataset from DataFrames or files. `import_tables` offers more choices, and a report."""
         from core.data.importing import import_tables
 
@@ -51,9 +49,7 @@ class Dataset:
         if path == "sample":
             # Found from its sibling: `assets` is a namespace package, which an editable install cannot list.
             sample = Path(str(resources.files("core"))).with_name("assets") / "sample"
-            return cls.from_tables(
-                sample / "interactions.csv", sample / "knowledge.csv", sample / "items.csv"
-            )
+            return cls.from_tables(sample / "interactions.csv", sample / "knowledge.csv", sample / "items.csv")
         read_manifest(path, "dataset")
         return read_tables(Path(path))
 

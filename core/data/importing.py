@@ -88,8 +88,7 @@ def select_roles(kind: str, sheet: Sheet) -> Sheet:
 
 def _read_sources(tables: Tables, choices: Choices, fact_columns: Sequence[str] | None) -> Sources:
     recognised = {
-        kind: (sheet, _complete(kind, sheet, found))
-        for kind, sheet, found in _recognised(tables, choices).values()
+        kind: (sheet, _complete(kind, sheet, found)) for kind, sheet, found in _recognised(tables, choices).values()
     }
     for role, heading in choices.items():
         used = [found[role] for _, found in recognised.values() if role in found]
@@ -123,9 +122,7 @@ def _complete(kind: str, sheet: Sheet, found: dict[str, str]) -> dict[str, str]:
             )
     for (role, heading), (other, same) in combinations(found.items(), 2):
         if heading == same and other != "name":
-            raise KparError(
-                f"in {sheet.name}, the column {heading!r} cannot be both the {role} and the {other}"
-            )
+            raise KparError(f"in {sheet.name}, the column {heading!r} cannot be both the {role} and the {other}")
     return found
 
 

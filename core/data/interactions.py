@@ -15,8 +15,6 @@ def distinct_interactions(sheet: Sheet, min_rating: float | None, day_first: boo
     Of a repeated pair the latest row counts, then the highest rating. A training row beats a test row,
     so that nothing known is also tested.
     """
-    if sheet.rows.empty:
-        raise KparError(f"{sheet.name} has no rows with both a user and an item")
     pairs = pd.DataFrame(
         {role: pd.Categorical.from_codes(*pd.factorize(sheet.rows[role])) for role in ("user", "item")}
     )

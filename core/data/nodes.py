@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 def node_table(ids: Sequence[pd.Series], named: Sequence[pd.DataFrame] = (), role: str = "") -> pd.DataFrame:
     """Ids in natural order (2 before 10), each with its name from the first of `named` that has one."""
     distinct = pd.concat([part.drop_duplicates().astype(str) for part in ids]).drop_duplicates()
-    keys = pd.DataFrame(
-        {"stem": distinct.str.rstrip("0123456789"), "size": distinct.str.len(), "id": distinct}
-    )
+    keys = pd.DataFrame({"stem": distinct.str.rstrip("0123456789"), "size": distinct.str.len(), "id": distinct})
     ordered = keys.sort_values(["stem", "size", "id"])["id"]
     nodes = pd.DataFrame({"name": ordered}).set_index(pd.Index(ordered))
     for table in reversed(named):

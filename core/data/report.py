@@ -30,9 +30,7 @@ class FileReport:
     columns: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        lines = [
-            f"{self.name}: rows read {self.read:,}, kept {self.kept:,}, dropped {self.read - self.kept:,}"
-        ]
+        lines = [f"{self.name}: rows read {self.read:,}, kept {self.kept:,}, dropped {self.read - self.kept:,}"]
         if self.columns:
             lines.append("columns: " + ", ".join(f"{role} = {name}" for role, name in self.columns.items()))
         return "\n  ".join([*lines, *(f"dropped, {finding}" for finding in self.dropped)])
@@ -52,9 +50,7 @@ class ImportReport:
         summary = ["Dataset: " + ", ".join(f"{what} {count:,}" for what, count in self.counts.items())]
         if self.relations:
             summary.append("facts: " + listing([f"{name} {n:,}" for name, n in self.relations.items()], 12))
-        text = "\n".join(
-            [*map(str, self.files), *self.notes, "\n  ".join([*summary, *map(str, self.findings)])]
-        )
+        text = "\n".join([*map(str, self.files), *self.notes, "\n  ".join([*summary, *map(str, self.findings)])])
         return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
 
 
@@ -74,9 +70,7 @@ def report_on(data: Dataset, files: list[FileReport], notes: list[str]) -> Impor
         if mask.any()
     ]
     tables = {"users": data.users, "items": data.items, "interactions": data.interactions}
-    counts = {
-        what: len(table) for what, table in {**tables, "entities": data.entities, "facts": triples}.items()
-    }
+    counts = {what: len(table) for what, table in {**tables, "entities": data.entities, "facts": triples}.items()}
     sizes = triples["relation"].value_counts()
     relations = dict(zip(data.relations[sizes.index], sizes.tolist(), strict=True))
     return ImportReport(files, notes, counts, relations, findings)

@@ -55,9 +55,7 @@ class Sheet:
         if found := np.flatnonzero(mask).size:
             first = self.rows.iloc[np.flatnonzero(mask)[:2]]
             examples = tuple(
-                f"row {number}: {listing([cell for cell in cells if isinstance(cell, str) and cell])}".rstrip(
-                    ": "
-                )
+                f"row {number}: {listing([cell for cell in cells if isinstance(cell, str) and cell])}".rstrip(": ")
                 for number, *cells in first.itertuples(name=None)
             )
             self.report.dropped.append(Finding(reason, found, examples))
@@ -67,6 +65,9 @@ class Sheet:
     def drop_incomplete(self, *columns: str) -> None:
         for column in columns:
             self.drop(self.rows[column] == "", f"with no {column}")
+
+    def drop_unknown(self, column: str, known: pd.Index, reason: str) -> None:
+        self.drop(known.get_indexer(pd.Index(self.rows[column])) < 0, reason)
 
     def check_ids_meet(self, column: str, known: pd.Index, other: str) -> None:
         ids = pd.Index(self.rows[column].unique())

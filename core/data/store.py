@@ -36,9 +36,7 @@ def read_tables(folder: Path) -> Dataset:
 def digest(data: Dataset) -> str:
     """Hashes values in fixed encodings, so that no library's version or choice of dtype can change it."""
     sha = hashlib.sha256()
-    texts = [
-        [nodes.index.tolist(), nodes["name"].tolist()] for nodes in (data.users, data.items, data.entities)
-    ]
+    texts = [[nodes.index.tolist(), nodes["name"].tolist()] for nodes in (data.users, data.items, data.entities)]
     columns = sorted(data.interactions.columns)
     sizes = [len(data.interactions), len(data.triples)]
     sha.update(json.dumps([texts, data.relations.tolist(), columns, sizes]).encode())

@@ -110,15 +110,11 @@ def _in_iso_order(texts: pd.Series, day_first: bool | None, refuse: _Refuse) -> 
     if day_first is None:
         day_first = bool((left > 12).any() or (not (right > 12).any() and (mark == ".").all()))
         if not day_first and not (right > 12).any():
-            refuse(
-                left != right, "may be day or month first: say which with --dates day-first or month-first"
-            )
+            refuse(left != right, "may be day or month first: say which with --dates day-first or month-first")
     day, month = (first, second) if day_first else (second, first)
     refuse(month.astype(int) > 12, f"is not {'day' if day_first else 'month'} first, as the column is")
     year = year.where(year.str.len() == 4, ("19" + year).where(year >= "69", "20" + year))
-    return texts.mask(
-        texts.index.isin(parts.index), year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + time
-    )
+    return texts.mask(texts.index.isin(parts.index), year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + time)
 
 
 def _written_times(texts: pd.Series) -> Floats:

@@ -117,9 +117,7 @@ def test_kgat_keeps_its_split_and_reads_its_graph(write, tmp_path, pairs, facts)
 
 def test_recbole_atomic_files(write, tmp_path, pairs, facts):
     write("toy.inter", "user_id:token\titem_id:token\trating:float\n1\t10\t4\n1\t20\t5\n")
-    write(
-        "toy.item", "item_id:token\tmovie_title:token_seq\tclass:token_seq\n10\tThe Lantern\tComedy Drama\n"
-    )
+    write("toy.item", "item_id:token\tmovie_title:token_seq\tclass:token_seq\n10\tThe Lantern\tComedy Drama\n")
     write("toy.link", "item_id:token\tentity_id:token\n10\tm.1\n20\tm.2\n")
     write(
         "toy.kg",

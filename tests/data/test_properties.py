@@ -15,9 +15,9 @@ from core.data.reading.limits import LIMITS
 
 quick = settings(max_examples=25, derandomize=True, database=None, deadline=None)
 IDS = st.sampled_from(["1", "2", "3", "007", "NA", "é"])
-ODD = st.sampled_from(
-    ["", " ", "4,5", "a|b", '"', "\n", "1/2/2024", "2024-01-01", "1e99", "{}", "-"]
-) | st.text(max_size=3)
+ODD = st.sampled_from(["", " ", "4,5", "a|b", '"', "\n", "1/2/2024", "2024-01-01", "1e99", "{}", "-"]) | st.text(
+    max_size=3
+)
 LAYOUTS = {
     "plain": {
         "interactions": ("user_id,item_id,rating,timestamp", ",", 4),
@@ -113,9 +113,7 @@ def test_any_bytes_give_one_line(content, name):
 
 
 @quick
-@given(
-    rows=st.lists(st.tuples(IDS, IDS, st.integers(1, 5), IDS), min_size=1, max_size=12), order=st.randoms()
-)
+@given(rows=st.lists(st.tuples(IDS, IDS, st.integers(1, 5), IDS), min_size=1, max_size=12), order=st.randoms())
 def test_the_order_of_rows_changes_nothing(rows, order):
     def digest():
         frame = pd.DataFrame(rows, columns=["user", "item", "rating", "text"])
@@ -148,8 +146,6 @@ def test_every_kind_of_table_has_the_limits(limit, suffix, tmp_path, monkeypatch
     path = tmp_path / f"large.{suffix}"
     writers = {"csv": frame.to_csv, "parquet": frame.to_parquet, "xlsx": frame.to_excel}
     writers.get(suffix, lambda path: frame.to_json(path, orient="records"))(path)
-    monkeypatch.setitem(
-        LIMITS, limit, {"bytes unpacked": 15_000, "rows": 40, "columns": 2, "cells": 100}[limit]
-    )
+    monkeypatch.setitem(LIMITS, limit, {"bytes unpacked": 15_000, "rows": 40, "columns": 2, "cells": 100}[limit])
     with pytest.raises(KparError, match=f"too large: .* {limit}"):
         Dataset.from_tables(path)

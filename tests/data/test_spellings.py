@@ -53,9 +53,7 @@ SPELLINGS = {
     "cr.csv": CLEAN.replace("\n", "\r"),
     "headings.CSV": "User ID,movieId,RATING,Order Date\n" + BODY,
     "stray spaces.csv": CLEAN.replace(",", " , ").replace("\n", "\u00a0\n"),
-    "quotes and spaces.csv": "".join(
-        '"' + line.replace(",", '" , "') + '" \n' for line in CLEAN.splitlines()
-    ),
+    "quotes and spaces.csv": "".join('"' + line.replace(",", '" , "') + '" \n' for line in CLEAN.splitlines()),
     "empty rows.csv": "\n" + CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "title.csv": "Ratings; all of them, by day\nExported,2024-04-01\n\n" + CLEAN,
     "sep line.csv": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -135,9 +133,7 @@ def test_typed_ids_become_their_digits(write):
     assert list(data.users.index) == ["2", "10", str(2**62 + 1)]
     assert list(data.items.index) == ["7", "007", "x"]
     assert list(Dataset.from_tables(frame).items.index) == ["5", "1000000000000"]
-    assert list(Dataset.from_tables(write("a.jsonl", '{"user": {"id": 1e5}, "item": 7}')).users.index) == [
-        "1e5"
-    ]
+    assert list(Dataset.from_tables(write("a.jsonl", '{"user": {"id": 1e5}, "item": 7}')).users.index) == ["1e5"]
 
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.zip", "a.xlsx", "a.parquet", "a.jsonl", "a.csv"])

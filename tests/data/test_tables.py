@@ -61,9 +61,7 @@ def test_a_preview_shows_the_choices_that_an_import_makes(write):
     assert previews["interactions"].rows["SKU"].tolist() == ["A1", "B2"]
     assert previews["items"].columns == {"item": "SKU", "name": "Product Name"}
     assert previews["items"].fact_columns == ["Brand", "Tags", "Roast"]
-    confirmed = {
-        f"{p.kind}.{role}": heading for p in previews.values() for role, heading in p.columns.items()
-    }
+    confirmed = {f"{p.kind}.{role}": heading for p in previews.values() for role, heading in p.columns.items()}
     data, _ = import_tables(**files, columns=confirmed, fact_columns=previews["items"].fact_columns)
     assert data.digest == Dataset.from_tables(**files).digest
 
@@ -72,10 +70,7 @@ def test_options_name_other_columns(write, tmp_path, pairs, facts):
     orders = write("orders.csv", "Bestellungen\nKunde;Ware;Rating\nann;1;gut\n")
     products = write("products.csv", "Nr;Titel;Größe;Regal\n1;Schuh;10;10\n")
     assert preview_tables(interactions=orders)["interactions"].columns["user"] is None
-    columns = [
-        f"--column={choice}"
-        for choice in ("user=kunde", "item=Ware", "items.item=Nr", "name=Titel", "rating=")
-    ]
+    columns = [f"--column={choice}" for choice in ("user=kunde", "item=Ware", "items.item=Nr", "name=Titel", "rating=")]
     options = [f"--interactions={orders}", f"--items={products}", "--facts=Größe", "--facts=regal", *columns]
     assert main(["import", *options, f"--out={tmp_path / 'shop'}"]) == 0
     data = Dataset.load(tmp_path / "shop")
@@ -109,9 +104,7 @@ def test_users_items_and_entities_called_1_stay_apart(facts):
 
 
 def test_two_people_with_one_name_stay_apart():
-    data = Dataset.from_tables(
-        CHOSEN, table("item_id,relation,entity,entity_id", "1,author,Lee,p1", "2,author,Lee,p2")
-    )
+    data = Dataset.from_tables(CHOSEN, table("item_id,relation,entity,entity_id", "1,author,Lee,p1", "2,author,Lee,p2"))
     assert data.entities["name"].to_dict() == {"p1": "Lee", "p2": "Lee"}
 
 

@@ -53,9 +53,7 @@ def _read_fields(files: list[File], fields: Mapping[str, tuple[str, ...]]) -> Sh
         return {role: next((record[n] for n in names if n in record), None) for role, names in fields.items()}
 
     frames = ((file.name, frame_of_records(file.name, map(pick, _records(file)))) for file in files)
-    return Sheet.join(
-        [Sheet(name, rows.reindex(columns=list(fields), fill_value="")) for name, rows in frames]
-    )
+    return Sheet.join([Sheet(name, rows.reindex(columns=list(fields), fill_value="")) for name, rows in frames])
 
 
 def _records(file: File) -> Iterator[dict[str, Any]]:

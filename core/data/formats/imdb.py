@@ -93,9 +93,7 @@ def _match_titles(movies: pd.DataFrame, basics: pd.DataFrame) -> pd.DataFrame:
     theirs = basics[basics["startYear"].isin(ours["startYear"])].melt(["tconst", "titleType", "startYear"])
     theirs = theirs.drop_duplicates(["tconst", "value"])
     matches = ours.merge(theirs.assign(key=theirs["value"].map(_title_key).astype(str)))
-    rank = matches["position"] * len(_FILM_TYPES) + pd.Index(_FILM_TYPES).get_indexer(
-        pd.Index(matches["titleType"])
-    )
+    rank = matches["position"] * len(_FILM_TYPES) + pd.Index(_FILM_TYPES).get_indexer(pd.Index(matches["titleType"]))
     best = matches[rank == rank.groupby(matches["item"]).transform("min")]
     return best[["item", "tconst"]].drop_duplicates().drop_duplicates("item", keep=False)
 

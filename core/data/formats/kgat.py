@@ -29,9 +29,7 @@ def read_kgat(folder: Folder) -> Sources:
         sources.links = Sheet(f"the items of {file.name}", pd.DataFrame({"item": items, "entity": items}))
         if file := folder.find("relation_list.txt"):
             relations = _read_list(file, "number").rows.drop_duplicates("number").set_index("number")["name"]
-            triples.rows["relation"] = (
-                triples.rows["relation"].map(relations).fillna(triples.rows["relation"])
-            )
+            triples.rows["relation"] = triples.rows["relation"].map(relations).fillna(triples.rows["relation"])
         if file := folder.find("entity_list.txt"):
             sources.entities = _read_list(file, "entity")
             sources.entities.drop(sources.entities.rows["entity"].astype(float) < count, "that are items")
@@ -44,9 +42,7 @@ def _read_pairs(file: File, split: str) -> Sheet:
     for number, line in enumerate(lines_of(read_text(file)), 1):
         user, *chosen = line.split() or [""]
         if not all(cell.isdecimal() for cell in line.split()):
-            raise KparError(
-                f"{file.name}, row {number}: expected only numbers, a user's and then their items'"
-            )
+            raise KparError(f"{file.name}, row {number}: expected only numbers, a user's and then their items'")
         check_limit(file.name, "rows", len(items) + len(chosen))
         numbers += [number] * len(chosen)
         users += [user] * len(chosen)

@@ -7,9 +7,7 @@ from core.data.item_facts import column_facts
 from core.data.reading.tables import read_table
 from core.data.sources import Sources
 
-_FACTS = {"artist": "artist_name", "genre": "genre_ids"} | {
-    r: r for r in ("composer", "lyricist", "language")
-}
+_FACTS = {"artist": "artist_name", "genre": "genre_ids"} | {r: r for r in ("composer", "lyricist", "language")}
 # "Axwell /\ Ingrosso" and "AC/DC" are one name each, and "N/A" and "V/A" are not two.
 _BETWEEN_PEOPLE = re.compile(r"[;、]|(?<!/)\\|/(?!\\)(?<!\bAC/)(?<!\b[NV]/)")
 

@@ -16,9 +16,7 @@ def read_recbole(folder: Folder) -> Sources:
         if file := folder.find(f"*.{split}.inter"):
             parts.append(select_roles("interactions", _read_atomic(file)))
             parts[-1].rows["split"] = split
-    sources = Sources(
-        Sheet.join(parts or [select_roles("interactions", _read_atomic(folder.need("*.inter")))])
-    )
+    sources = Sources(Sheet.join(parts or [select_roles("interactions", _read_atomic(folder.need("*.inter")))]))
     if file := folder.find("*.item"):
         items = _read_atomic(file)
         sources.add_items(items, {"item": "item_id", **recognise("items", items.headings, {})})

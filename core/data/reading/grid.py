@@ -59,9 +59,7 @@ def read_workbook(name: str, content: bytes, weigh: Weigh) -> pd.DataFrame:
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
 
     def rows(title: str, limit: int | None = None) -> Rows:
-        cells = book.get_sheet_by_name(title, load_merged_cells=False).to_python(
-            skip_empty_area=False, nrows=limit
-        )
+        cells = book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False, nrows=limit)
         return ([cell_text(cell) for cell in row] for row in cells)
 
     titles = book.sheet_names
@@ -94,9 +92,7 @@ def frame_of(name: str, rows: Rows, headings: Sequence[str], first_row: int = 1)
 
 def _split(name: str, text: str, separator: str, quoted: bool) -> Rows:
     quote = '"' if quoted else None
-    reader = csv.reader(
-        lines_of(text), delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
-    )
+    reader = csv.reader(lines_of(text), delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
     number = 0
     try:
         for row in reader:

@@ -40,9 +40,7 @@ def read_parquet(name: str, content: bytes) -> pd.DataFrame:
     # Dictionary-coded text can unpack to far more than the footer says, so it is measured as it comes.
     size = 0
     for batch in file.iter_batches(batch_size=2_000):
-        size += sum(
-            (c.dictionary_decode() if pa.types.is_dictionary(c.type) else c).nbytes for c in batch.columns
-        )
+        size += sum((c.dictionary_decode() if pa.types.is_dictionary(c.type) else c).nbytes for c in batch.columns)
         check_limit(name, "bytes unpacked", size)
     return frame_text(file.read().flatten().to_pandas(ignore_metadata=True, integer_object_nulls=True))
 
