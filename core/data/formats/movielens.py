@@ -15,10 +15,8 @@ def read_movielens(folder: Folder) -> Sources:
     else:
         sources = Sources(read_sheet("interactions", ratings))
     if file := folder.find("movies.dat", "movies.csv"):
-        if suffix(file) == ".dat":
-            movies = read_bare(file, ["movieId", "title", "genres"], "::")
-        else:
-            movies = read_table(file)
+        headings = ["movieId", "title", "genres"]
+        movies = read_bare(file, headings, "::") if suffix(file) == ".dat" else read_table(file)
         sources.add_items(movies, {"item": "movieId", "name": "title"}, ["genres"])
         add_credits(sources, movies.rows, folder)
     if file := folder.find("knowledge.tsv", "knowledge.csv"):
