@@ -1,0 +1,31 @@
+import pytest
+import torch
+
+from core import Recommender
+from tests.synthetic import tangled
+
+# The data is tiny, and a second thread would only spin against the browser and its server.
+torch.set_num_threads(1)
+
+QUICK = {"kpar-plus": {"steps": 25}, "kpar": {"epochs": 0.3, "serving_paths": 6}}
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
+
+
+@pytest.fixture(scope="session")
+def both():
+    """Both KPAR models, briefly trained on the tangled data."""
+    return {name: Recommender.train(tangled(), name, device="cpu", settings=QUICK[name]) for name in QUICK}
+
+
+@pytest.fixture(params=list(QUICK))
+def model(request, both):
+    return both[request.param]
+
+
+@pytest.fixture
+def plus(both):
+    return both["kpar-plus"]
