@@ -1,6 +1,7 @@
 """The `kpar` command. A module adds its subcommands in `register`, and imports heavy code only to run one."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -23,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for module in COMMAND_MODULES:
         module.register(commands)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # so that exported names do not depend on the locale
     try:
         options.run(options)
     except BrokenPipeError:

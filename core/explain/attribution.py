@@ -89,7 +89,8 @@ class Features:
         groups = self.why.groups
         table = groups.loc[self.groups.tolist(), ["via", "middle_id", "label", "paths", "text"]]
         if rest := len(self.paths.value) - int(table["paths"].sum()):
-            table.loc[-1] = ["rest", None, "All other paths", rest, f"The other {rest:,} paths together"]
+            row = {"via": "rest", "label": "All other paths", "paths": rest, "text": f"The other {rest:,} paths"}
+            table = pd.concat([table, pd.DataFrame(row, pd.Index([-1], name="group"))])
         return table.reset_index()
 
     def values(self, method: str) -> tuple[Tensor, int | None]:

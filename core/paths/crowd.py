@@ -17,6 +17,8 @@ from core.paths.grouping import group_items
 from core.paths.ragged import Ragged
 
 GROUP, NEIGHBOURHOOD = 512, 2048
+# Each item's penalty also grows with its popularity, as dropout on the history would make it.
+POPULARITY_RIDGE = 0.25
 RIDGES = (10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0)
 
 
@@ -63,7 +65,7 @@ class Neighbourhood:
     def regress(self, ridge: float) -> Tensor:
         """Neighbourhood × group: each member regressed on all the other items (Steck's EASE, 2019)."""
         identity = torch.eye(len(self.items), device=self.gram.device)
-        factor = torch.linalg.cholesky(self.gram + identity * (ridge + 0.25 * self.gram.diagonal()))
+        factor = torch.linalg.cholesky(self.gram + identity * (ridge + POPULARITY_RIDGE * self.gram.diagonal()))
         inverse = torch.cholesky_solve(identity[:, : self.targets], factor)
         return (-inverse / inverse.diagonal()).mul_(1 - identity[:, : self.targets])
 

@@ -24,8 +24,9 @@ _SHORTENED_SHARE, _SHORT_HISTORY = 0.1, 10
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """The graph of the fold's own users, and the paths that all the other users make."""
+    """Some users, their `own` graph, and the paths that all the other users make."""
 
+    users: Tensor
     own: Graph
     encoder: ItemEncoder
 
@@ -56,7 +57,7 @@ class PlusCourse(Course):
                 own, others = (self.graph.of_users(x.nonzero()[:, 0]) for x in (fold_of == number, fold_of != number))
                 if not self.model.ridge:
                     self.model.ridge.fill_(choose_ridge(others, own))
-                folds.append(Fold(own, self.model.mine(others)))
+                folds.append(Fold((fold_of == number).nonzero()[:, 0], own, self.model.mine(others)))
         return folds
 
     def parameter_groups(self) -> list[dict[str, Any]]:

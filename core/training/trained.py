@@ -87,7 +87,8 @@ def load_trained(path: str | Path, device: str) -> Trained:
     graph = Graph.of(data, place)
 
     def tensors(name: str) -> dict[str, Tensor]:
-        return load_file(Path(path, f"{name}.safetensors"), str(place))
+        # Copies: the file may be replaced later, and its unaligned tensors would round differently.
+        return {key: x.to(place, copy=True) for key, x in load_file(Path(path, f"{name}.safetensors")).items()}
 
     model = recipe.build(graph, recipe.settings.of(manifest["settings"]), manifest["seed"])
     model.load_state_dict(tensors("weights"))

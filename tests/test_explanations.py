@@ -1,0 +1,120 @@
+import math
+
+import numpy as np
+import pytest
+
+from core import KparError, Recommender
+from core.explain.wording import through_entity
+from tests.oracles import all_logits, chosen_pairs
+from tests.synthetic import COLD_EACH, FILMS_EACH, director_of, planted
+
+
+def test_prior_and_contributions_add_up_to_the_logit_of_any_batch(model):
+    logits = all_logits(model)
+    for user in logits.index[::4]:
+        for item in logits.columns[::2]:
+            why = model.explain(user, item)
+            assert why.prior + why.paths.contribution.sum() == pytest.approx(float(logits.loc[user, item]), abs=1e-4)
+            if len(why.paths):
+                assert why.paths.attention.sum() + why.sink_attention == pytest.approx(1)
+                assert why.groups.contribution.sum() == pytest.approx(why.paths.contribution.sum())
+
+
+def test_lists_explanations_and_a_reloaded_model_agree(model, tmp_path):
+    model.save(tmp_path / "model")
+    reloaded, everyone = Recommender.load(tmp_path / "model", "cpu"), model.recommend_all(k=5)
+    for user in ["u0", "u4", "u17"]:
+        listed = model.recommend(user, k=5)
+        for other in everyone[everyone.user_id == user], reloaded.recommend(user, k=5):
+            assert other.item_id.tolist() == listed.item_id.tolist()
+            np.testing.assert_allclose(other.score, listed.score, atol=1e-6)
+        for row in listed.itertuples():
+            alone = model.recommend(user, only=[row.item_id]).score[0]
+            assert [alone, reloaded.explain(user, row.item_id).score] == pytest.approx([row.score] * 2, abs=1e-6)
+
+
+def test_lists_are_the_best_unseen_items(model):
+    logits, chosen = all_logits(model), chosen_pairs(model.data)
+    for user, listed in model.recommend_all(k=4).groupby("user_id"):
+        unseen = logits.loc[user, [item for item in logits if (user, item) not in chosen]]
+        assert listed.item_id.tolist() == unseen.sort_values(ascending=False, kind="stable").index[:4].tolist()
+        assert listed["rank"].tolist() == [1, 2, 3, 4]
+
+
+def test_removal_effect_is_the_fall_when_one_path_is_masked(plus):
+    why = plus.explain("u5", "i1")
+    paths = why.paths
+    for masked, path in paths.iterrows():
+        rest = paths.contribution.drop(masked).sum() / (1 - path.attention)
+        assert path.removal_effect == pytest.approx(why.logit - why.prior - rest, abs=1e-9)
+    assert len(paths) > 3 and paths.removal_effect.is_monotonic_decreasing
+
+
+def test_reasons_are_the_paths_whose_removal_costs_most(model):
+    for row in model.recommend("u5", reasons=2).itertuples():
+        assert row.reasons == model.explain("u5", row.item_id).paths.query("removal_effect > 0").text[:2].tolist()
+
+
+def test_without_evidence_the_score_is_the_prior(plus):
+    why = plus.explain("loner", "i3")
+    assert (len(why.paths), why.sink_attention, why.logit) == (0, 1, why.prior)
+    assert why.score == pytest.approx(1 / (1 + math.exp(-why.prior)))
+    assert len(plus.recommend(history=[])) == 10
+
+
+def test_similarity_is_what_the_paths_add_for_a_history_of_one(model):
+    others = [item for item in model.data.items.index if item != "i4"]
+    each = {item: model.explain_similarity("i4", item) for item in others}
+    added = {item: why.paths.contribution.sum() for item, why in each.items() if len(why.paths)}
+    similar = model.similar("i4", k=5)
+    assert similar.similarity.tolist() == pytest.approx(sorted(added.values(), reverse=True)[:5], abs=1e-5)
+    assert similar.similarity.tolist() == pytest.approx([added[item] for item in similar.item_id], abs=1e-5)
+    assert model.similar("island").empty
+    if model.abilities.new_visitors:
+        assert each["i1"].logit == pytest.approx(model.explain(None, "i1", history=["i4"]).logit)
+
+
+def test_fans_of_a_director_get_that_directors_films_for_that_reason():
+    model = Recommender.train(planted(), device="cpu", settings={"steps": 200})
+    first, named = [], []
+    for user in model.data.users.index[::4]:
+        history = model.history(user).item_id
+        unseen = FILMS_EACH - sum(director_of(item) == director_of(user) for item in history)
+        listed = model.recommend(user, k=unseen, reasons=1)
+        assert unseen > COLD_EACH
+        first += [director_of(item) == director_of(user) for item in listed.item_id]
+        named += [f"shares its director {director_of(user)} with" in reasons[0] for reasons in listed.reasons]
+    assert np.mean(first) == 1
+    assert np.mean(named) == 1
+
+
+@pytest.mark.parametrize(
+    ("into", "out_of", "sentence"),
+    [
+        ("writer", "writer", "shares its writer X with B"),
+        ("actor", "director", "has X as its actor, while B has X as its director"),
+        ("Genres", "Genres", "shares its genre X with B"),
+        ("categories", "categories", "shares its category X with B"),
+        ("series", "series", "shares its series X with B"),
+        ("has_publisher", "has_publisher", "shares its publisher X with B"),
+        ("http://example.org/ns/film.film.directed_by",) * 2 + ("is directed by X, like B",),
+        ("sungBy", "composer", "is sung by X, while B has X as its composer"),
+        ("belongs to", "belongs to", "belongs to X, like B"),
+    ],
+)
+def test_sentences_use_the_datas_own_relations(into, out_of, sentence):
+    assert through_entity(into, "X", out_of, "B") == sentence
+
+
+def test_mistakes_get_one_clear_line(plus):
+    for mistake, message in [
+        (lambda: plus.recommend("nobody"), "Unknown user id 'nobody'"),
+        (lambda: plus.explain("u1", "ISLAND"), "'island' has the id 'island'"),
+        (lambda: plus.recommend(), "either a user or a history"),
+        (lambda: plus.recommend("u1", k=0), "at least 1"),
+        (lambda: plus.audience(facts=[("colour", "red")]), "Unknown relation 'colour'"),
+        (lambda: plus.attribute("u5", "i1", "magic"), "Unknown method 'magic'"),
+        (lambda: plus.attribute("loner", "i1"), "No path"),
+    ]:
+        with pytest.raises(KparError, match=message):
+            mistake()
