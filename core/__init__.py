@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from core.data.reading.limits import MAX_UPLOAD_BYTES as MAX_UPLOAD_BYTES
     from core.data.report import ImportReport as ImportReport
     from core.errors import KparError as KparError
+    from core.evaluation.plan import CHECKS as CHECKS
+    from core.evaluation.protocols import PROTOCOLS as PROTOCOLS
+    from core.evaluation.protocols import protocols_for as protocols_for
+    from core.evaluation.report import Report as Report
+    from core.evaluation.run import evaluate as evaluate
     from core.explain.attribution import Attribution as Attribution
     from core.explain.attribution import PathInside as PathInside
     from core.explain.explanation import Explanation as Explanation
@@ -39,6 +44,11 @@ _HOMES = {
     "Comparison": "core.explain.faithfulness",
     "Reach": "core.explain.reach",
     "MODELS": "core.training.catalog",
+    "evaluate": "core.evaluation.run",
+    "Report": "core.evaluation.report",
+    "PROTOCOLS": "core.evaluation.protocols",
+    "protocols_for": "core.evaluation.protocols",
+    "CHECKS": "core.evaluation.plan",
     "to_csv": "core.export",
     "relation_words": "core.explain.wording",
 }

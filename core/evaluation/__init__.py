@@ -1,0 +1,1 @@
+"""Measuring models on held-out interactions, and tuning them on others."""

@@ -1,0 +1,57 @@
+"""The other direction: for each cold item, whom the model names and how many it says the item will reach."""
+
+import numpy as np
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from core.explain.ranking import BARRED, NO_SCORE, logits_of
+from core.explain.reach import TOP
+
+AUDIENCE = 100
+
+
+class _Leaders:
+    """Each item's highest-scoring users so far. Of users who tie, those who chose the item come last."""
+
+    def __init__(self, items: Tensor) -> None:
+        self.scores = torch.zeros(len(items), 0, dtype=torch.float64, device=items.device)
+        self.hits = self.scores.bool()
+
+    def add(self, scores: Tensor, chose: Tensor) -> None:
+        scores = scores.double().nan_to_num(-torch.inf, torch.inf, -torch.inf)
+        hits = torch.cat([self.hits, (chose & (scores > -torch.inf)).T], 1)
+        lowered = torch.where(chose, scores.nextafter(scores.new_tensor(-torch.inf)), scores)
+        top = torch.cat([self.scores, lowered.T], 1).topk(min(AUDIENCE, hits.shape[1]))
+        self.scores, self.hits = top.values, hits.gather(1, top.indices)
+
+    def ndcg(self, audience: Tensor) -> Tensor:
+        gain = 1 / torch.arange(2, 2 + self.hits.shape[1], device=audience.device).double().log2()
+        return (self.hits * gain).sum(1) / F.pad(gain.cumsum(0), (1, 0))[audience.clamp(max=len(gain))]
+
+
+class Audiences:
+    def __init__(self, cold: Tensor, candidates: Tensor) -> None:
+        self.items, self.warm = cold.nonzero()[:, 0], candidates & ~cold
+        self.named, self.most_active = _Leaders(self.items), _Leaders(self.items)
+        self.audience, self.reach = torch.zeros_like(self.items), torch.zeros_like(self.items)
+
+    def add(self, keys: Tensor, positive: Tensor, history_lengths: Tensor) -> None:
+        own, chose = keys[:, self.items], positive[:, self.items]
+        self.named.add(logits_of(own), chose)
+        self.most_active.add(history_lengths[:, None].expand_as(own), chose)
+        self.audience += chose.sum(0)
+        # As in the lab, each cold item competes alone with the catalogue.
+        bar = F.pad(keys[:, self.warm], (0, TOP), value=BARRED).topk(TOP).values[:, -1:]
+        self.reach += (own > bar.clamp(min=NO_SCORE)).sum(0)
+
+    def table(self, item_ids: np.ndarray) -> pd.DataFrame:
+        columns = {
+            "audience": self.audience,
+            "reach": self.reach,
+            f"ndcg@{AUDIENCE}": self.named.ndcg(self.audience),
+            f"most_active_ndcg@{AUDIENCE}": self.most_active.ndcg(self.audience),
+        }
+        ids = item_ids[self.items.cpu().numpy()]
+        return pd.DataFrame({"item_id": ids, **{name: column.cpu().numpy() for name, column in columns.items()}})

@@ -1,0 +1,97 @@
+"""What an evaluation is asked to do, checked before any of it is done."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import torch
+
+from core.data.dataset import Dataset
+from core.devices import choose_device
+from core.errors import KparError
+from core.evaluation.protocols import PROTOCOLS, protocols_for
+from core.evaluation.splits import Split, make_split
+from core.models.yardsticks import MOST_EASE_ITEMS
+from core.paths.graph import Graph
+from core.training.catalog import MODELS, recipe_for
+
+CHECKS = {
+    "short-histories": "Accuracy for new visitors, with histories cut to 1, 3 and 10 items.",
+    "faithfulness": "What deleting the top paths does, for each way of ranking them.",
+    "shuffled-graph": "Trains again with the knowledge graph shuffled, to see whether it helps at all.",
+}
+Names = str | Iterable[str]
+_SLOW_SCORES, _FEWEST_USERS = 2**21, 200
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`settings` is by model. `sample` is the most users to score, or None for all."""
+
+    settings: dict[str, dict[str, Any]]
+    protocols: list[str]
+    checks: list[str]
+    splits: list[Split]
+    sample: int | None
+    device: torch.device
+
+    @staticmethod
+    def of(
+        data: Dataset,
+        models: Names | None,
+        protocol: Names,
+        checks: Names,
+        settings: Mapping[str, Any],
+        users: int | None,
+        device: str,
+    ) -> Plan:
+        place = choose_device(device)
+        protocols = protocols_for(data) if protocol == "all" else []
+        protocols = protocols or _chosen("protocol", "full" if protocol == "all" else protocol, PROTOCOLS)
+        names = default_models(data, protocols) if models is None else _chosen("model", models, MODELS)
+        if not (names and protocols):
+            raise KparError("Choose at least one model and one protocol.")
+        splits = [make_split(data, name) for name in dict.fromkeys(PROTOCOLS[each].split for each in protocols)]
+        sample, graph = sample_size(data, names, users, place), Graph.of(data, place)
+        for name in names:  # a model that cannot take this data says so now, and not after the others have trained
+            MODELS[name].build(graph, MODELS[name].settings(), 0)
+        return Plan(_by_model(names, settings), protocols, _chosen("check", checks, CHECKS), splits, sample, place)
+
+
+def default_models(data: Dataset, protocols: Collection[str]) -> list[str]:
+    """kpar-plus, and the yardsticks that it has to beat."""
+    strong = "ease" if len(data.items) <= MOST_EASE_ITEMS else "item-knn"
+    return ["kpar-plus", strong, *(["fact-ridge"] if "cold" in protocols else []), "popularity"]
+
+
+def sample_size(data: Dataset, models: list[str], users: int | None, device: torch.device) -> int | None:
+    if users is not None and users < 1:
+        raise KparError(f"The number of users must be at least 1, not {users}.")
+    if users is None and device.type == "cpu" and any(recipe_for(name).model.slow for name in models):
+        users = max(_FEWEST_USERS, _SLOW_SCORES // len(data.items))
+    return users if users is not None and users < len(data.users) else None
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise KparError(f"The seed must lie between 0 and {2**32 - 1}, not {seed}.")
+
+
+def _chosen(noun: str, names: Names, known: Collection[str]) -> list[str]:
+    chosen = list(known) if names == "all" else [names] if isinstance(names, str) else list(dict.fromkeys(names))
+    for name in chosen:
+        if name not in known:
+            raise KparError(f"Unknown {noun} {name!r}; choose from {', '.join(known)}.")
+    return chosen
+
+
+def _by_model(models: list[str], settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    if not all(isinstance(value, Mapping) for value in settings.values()):
+        if len(models) > 1:
+            raise KparError(f"With several models, say whose the settings are: {', '.join(models)}.")
+        settings = {models[0]: settings}
+    if strays := [name for name in settings if name not in models]:
+        raise KparError(f"There are settings for {strays[0]!r}, which is not among the models evaluated.")
+    return {name: asdict(recipe_for(name).settings.of(settings.get(name))) for name in models}

@@ -1,0 +1,133 @@
+"""What an evaluation measured, user by user and item by item, and the summaries that follow from it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from core.data.folders import read_manifest, writing
+from core.errors import KparError
+from core.evaluation import summaries
+from core.evaluation.scoring import Tables, join
+
+
+@dataclass(frozen=True)
+class About:
+    """Attributes:
+    digest: Of the whole dataset.
+    settings: By model, every setting that it was trained with.
+    sample: The most users that were scored, or None if all were.
+    notes: What a reader of the figures must know.
+    """
+
+    digest: str
+    protocols: list[str]
+    seed: int
+    device: str
+    settings: dict[str, dict[str, Any]]
+    sample: int | None
+    notes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """Every summary is a DataFrame, empty if its protocol or check was not run."""
+
+    about: About
+    tables: Tables
+
+    def __repr__(self) -> str:
+        return f"Report({', '.join(self.about.settings)} under {', '.join(self.about.protocols)})"
+
+    def save(self, path: str | Path, force: bool = False) -> None:
+        """Write a folder, whole or not at all. `force` replaces an earlier report, and nothing else."""
+        with writing(path, "report", {"about": asdict(self.about)}, force) as folder:
+            for name, table in self.tables.items():
+                table.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")
+
+    @classmethod
+    def load(cls, path: str | Path) -> Report:
+        manifest = read_manifest(path, "report")
+        tables = {Path(name).stem: pd.read_parquet(Path(path, name)) for name in manifest["files"]}
+        return cls(About(**manifest["about"]), tables)
+
+    @staticmethod
+    def peek(path: str | Path) -> About:
+        """What a saved report is about, without reading its tables."""
+        return About(**read_manifest(path, "report", verify=False)["about"])
+
+    @classmethod
+    def combine(cls, reports: Sequence[Report]) -> Report:
+        """One report from those of different models, which must have sat the same test."""
+        abouts = [report.about for report in reports]
+        if len({(about.digest, frozenset(about.protocols), about.seed, about.sample) for about in abouts}) != 1:
+            raise KparError("Reports can be combined only if their data, protocols, seed and users are the same.")
+        settings = {model: chosen for about in abouts for model, chosen in about.settings.items()}
+        if len(settings) < sum(len(about.settings) for about in abouts):
+            raise KparError("Reports can be combined only if no model stands in two of them.")
+        device = ", ".join(dict.fromkeys(about.device for about in abouts))
+        notes = list(dict.fromkeys(note for about in abouts for note in about.notes))
+        merged = replace(abouts[0], settings=settings, device=device, notes=notes)
+        return cls(merged, join([report.tables for report in reports]))
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row a protocol, variant, level, model and metric: `users`, `value` and its interval, `low` to `high`."""
+        return summaries.scores(self.tables["users"], self.tables["items"])
+
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        """A row a protocol and model, best first: every metric, the paired test against the `rival`, and times."""
+        return summaries.leaderboard(self.scores, self.users, self.tables["runs"])
+
+    @cached_property
+    def users(self) -> pd.DataFrame:
+        """A row a protocol, model and user: the length of the `history`, the `positives`, and every metric."""
+        return summaries.plain(self.tables["users"])
+
+    @cached_property
+    def long_tail(self) -> pd.DataFrame:
+        """A row a model and share of the most popular items `removed`."""
+        scores = self.scores[(self.scores["protocol"] == "long-tail") & self.scores["variant"].isin(["", "removed"])]
+        return summaries.wide(scores, ["model", "level"]).rename(columns={"level": "removed"})
+
+    @cached_property
+    def short_histories(self) -> pd.DataFrame:
+        """A row a protocol, model and number of items that each `history` was cut to."""
+        table = summaries.wide(self.scores[self.scores["variant"] == "history"], ["protocol", "model", "level"])
+        return table.astype({"level": int}).rename(columns={"level": "history"})
+
+    @cached_property
+    def shuffled_graph(self) -> pd.DataFrame:
+        """A row a protocol and model: nDCG@10 with the `real` and the `shuffled` graph, their test and a `verdict`."""
+        return summaries.shuffled_graph(self.tables["users"])
+
+    @cached_property
+    def by_history(self) -> pd.DataFrame:
+        """nDCG@10 by the length of the training history, from `least` to `most`."""
+        return summaries.by_history(self.users)
+
+    @cached_property
+    def by_popularity(self) -> pd.DataFrame:
+        """The share of the positives found in a top 10, by the item's training interactions."""
+        return summaries.by_popularity(summaries.plain(self.tables["items"]))
+
+    @cached_property
+    def audiences(self) -> pd.DataFrame:
+        """A row a model: nDCG@100 of the cold items' audiences, and how well reach predicts their size."""
+        return summaries.audiences(self.tables["audiences"]) if "audiences" in self.tables else pd.DataFrame()
+
+    @cached_property
+    def faithfulness(self) -> pd.DataFrame:
+        """A row a model, way of ranking paths and number deleted: the means of `Recommender.faithfulness`."""
+        return summaries.faithfulness(self.tables["deletions"]) if "deletions" in self.tables else pd.DataFrame()
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """Training's checks on validation, by `split` and `model`."""
+        return self.tables.get("curves", pd.DataFrame())

@@ -1,0 +1,133 @@
+"""Training each model once a split, and putting it through the protocols and checks."""
+
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from core.data.dataset import Dataset
+from core.errors import KparError
+from core.evaluation.plan import Names, Plan, check_seed
+from core.evaluation.protocols import PROTOCOLS, listings
+from core.evaluation.report import About, Report
+from core.evaluation.scoring import Exam, Tables, join
+from core.evaluation.splits import with_shuffled_graph
+from core.explain.faithfulness import faithfulness
+from core.explain.view import View
+from core.training.catalog import recipe_for
+from core.training.loop import Progress
+from core.training.trained import train
+
+SHORT_HISTORIES = (1, 3, 10)
+_FAITHFULNESS_USERS = 100
+
+
+def evaluate(
+    data: Dataset,
+    models: Names | None = None,
+    protocol: Names = "full",
+    seed: int = 0,
+    device: str = "auto",
+    settings: Mapping[str, Any] | None = None,
+    users: int | None = None,
+    progress: Progress | None = None,
+    checks: Names = (),
+) -> Report:
+    """Split the data, train the models on one part and measure them on the other.
+
+    Args:
+        models, protocol, checks: A name, several, or "all". The default models are kpar-plus and its yardsticks.
+        seed: Moves training, the negatives and the sample of users, but not the split.
+        settings: By model; or the settings themselves, if there is one model.
+        users: How many to score. By default all, unless a slow model runs on a CPU.
+    """
+    check_seed(seed)
+    plan = Plan.of(data, models, protocol, checks, settings or {}, users, device)
+    jobs = len(plan.splits) * len(plan.settings)
+    parts, notes = [], list(_notes(data, plan))
+    for number, split in enumerate(plan.splits):
+        exam = Exam.of(split, plan.sample, seed, plan.device)
+        for done, model in enumerate(plan.settings, number * len(plan.settings)):
+            own = part_of(progress, done / jobs, 1 / jobs, f"{model}, {split.name} split: ")
+            for tables in _examine(plan, exam, model, own, notes):
+                parts.append({name: _labelled(table, model) for name, table in tables.items()})
+    joined = join(parts)
+    if missing := [name for name in plan.protocols if not _was_tested(joined["users"], name)]:
+        if len(missing) == len(plan.protocols):
+            raise KparError(f"No scored user has a positive under {missing[0]!r}; there is too little data for it.")
+        notes.append(f"No scored user has a positive under {', '.join(missing)}.")
+    if progress:
+        progress(1, "Done")
+    about = About(data.digest, plan.protocols, seed, plan.device.type, plan.settings, plan.sample, notes)
+    return Report(about, joined)
+
+
+def part_of(progress: Progress | None, start: float, width: float, prefix: str = "") -> Progress:
+    return lambda share, text: progress(start + width * share, prefix + text) if progress else None
+
+
+def _was_tested(users: pd.DataFrame, protocol: str) -> bool:
+    return bool(((users["protocol"] == protocol) & (users["variant"] == "")).any())
+
+
+def _labelled(table: pd.DataFrame, model: str) -> pd.DataFrame:
+    return table.assign(model=model)[["model", *table.columns]]
+
+
+def _examine(plan: Plan, exam: Exam, model: str, progress: Progress, notes: list[str]) -> Iterator[Tables]:
+    split, abilities = exam.split, recipe_for(model).model.abilities
+    every = listings(split, [name for name in plan.protocols if PROTOCOLS[name].split == split.name], plan.device)
+    plain = [listing for listing in every if not listing.variant]
+    lengths = SHORT_HISTORIES if "short-histories" in plan.checks and abilities.new_visitors else ()
+    deleting = "faithfulness" in plan.checks and abilities.masks and split is plan.splits[0]
+    shuffling = "shuffled-graph" in plan.checks and not split.train.triples.empty
+    whole, spent = 4 + len(lengths) + deleting + 4 * shuffling, 0
+
+    def stage(weight: int, prefix: str = "") -> Progress:
+        nonlocal spent
+        spent += weight
+        return part_of(progress, (spent - weight) / whole, weight / whole, prefix)
+
+    def fit(data: Dataset, watch: Progress) -> View:
+        return View.of(train(data, model, exam.seed, plan.device.type, plan.settings[model], watch))
+
+    view = fit(split.train, stage(3))
+    started = time.perf_counter()
+    yield exam.take(view, every, stage(1))
+    seconds = {"training_seconds": view.trained.seconds, "scoring_seconds": time.perf_counter() - started}
+    yield {"runs": pd.DataFrame([{"split": split.name, **seconds}])}
+    if view.trained.curve:
+        yield {"curves": pd.DataFrame(view.trained.curve, dtype=float).assign(split=split.name)}
+    for length in lengths:
+        cut = [replace(listing, variant="history", level=length) for listing in plain]
+        yield exam.take(view, cut, stage(1, "short histories: "), length)
+    if deleting:
+        try:
+            count = min(plan.sample or _FAITHFULNESS_USERS, _FAITHFULNESS_USERS)
+            yield {"deletions": faithfulness(view, count, (), exam.seed, stage(1))}
+        except KparError as error:
+            notes.append(f"Faithfulness was not measured for {model}. {error}")
+    if shuffling:
+        view = fit(with_shuffled_graph(split.train, exam.seed), stage(3, "shuffled graph: "))
+        yield exam.take(view, [replace(listing, variant="shuffled") for listing in plain], stage(1, "shuffled graph: "))
+
+
+def _notes(data: Dataset, plan: Plan) -> Iterator[str]:
+    if plan.sample:
+        yield f"Figures are for a random sample of up to {plan.sample:,} of the {len(data.users):,} users."
+    if unchosen := int((~plan.splits[0].candidates).sum()):
+        yield f"Items that no one chose can never be a positive, and are left out of every list: {unchosen:,}."
+    for split in plan.splits:
+        if split.overlap:
+            yield f"Test interactions that stood in the training part too were removed: {split.overlap:,}."
+    for check, ability, reason in (
+        ("short-histories", "new_visitors", "cannot score a new visitor"),
+        ("faithfulness", "masks", "have no paths whose deletion would move a score"),
+    ):
+        unable = [name for name in plan.settings if not getattr(recipe_for(name).model.abilities, ability)]
+        if unable and check in plan.checks:
+            yield f"The {check} check leaves out models that {reason}: {', '.join(unable)}."
+    if "shuffled-graph" in plan.checks and data.triples.empty:
+        yield "The dataset has no knowledge graph to shuffle."

@@ -1,0 +1,116 @@
+"""One pass over the test users, a block at a time, that serves every listing of a split."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from core.evaluation.audiences import Audiences
+from core.evaluation.metrics import KS, METRICS, Ranking
+from core.evaluation.protocols import Listing
+from core.evaluation.splits import SHORTENING, Split, places_in_history
+from core.explain.ranking import BARRED, NO_SCORE, items_of, keys_of, logits_of
+from core.explain.reach import TOP
+from core.explain.view import View
+from core.paths.graph import Cohort
+from core.paths.ragged import Ragged
+from core.training.loop import Progress
+
+_MOST_USERS_AT_ONCE = 1024
+Tables = dict[str, pd.DataFrame]
+
+
+class _Tally:
+    """What one listing has shown so far, by user and by item."""
+
+    def __init__(self, listing: Listing) -> None:
+        self.listing = listing
+        self.users: list[Tensor] = []
+        self.positives, self.hits = torch.zeros(2, len(listing.items), dtype=torch.long, device=listing.items.device)
+        self.best_rank = torch.full_like(self.hits, max(KS) + 1)
+
+    def add(self, users: Tensor, keys: Tensor, ranking: Ranking, seed: int) -> None:
+        listed = self.listing.mask(users, keys != BARRED, ranking.positive, seed)
+        found = ranking.within(listed)
+        positives = found.counted.sum(1)
+        tested = positives > 0
+        self.users.append(torch.cat([users[:, None], positives[:, None], found.metrics()], 1)[tested])
+        self.positives += torch.bincount(found.items[found.counted], minlength=len(self.hits))
+        self.hits += torch.bincount(found.items[found.ranks <= TOP], minlength=len(self.hits))
+        top = keys.where(listed, BARRED).topk(min(max(KS), keys.shape[1])).values
+        shown = (top > NO_SCORE) & tested[:, None]
+        self.best_rank.scatter_reduce_(0, items_of(top[shown]), shown.nonzero()[:, 1] + 1, "amin")
+
+    def tables(self, view: View) -> Tables:
+        rows, listing, graph = torch.cat(self.users).cpu().numpy(), self.listing, view.graph
+        users, items = rows[:, 0].astype(int), listing.items.cpu().numpy()
+        by_user = {
+            "user_id": view.users.ids[users],
+            "history": graph.histories.lengths.cpu().numpy()[users],
+            "positives": rows[:, 1].astype(int),
+            **dict(zip(METRICS, rows[:, 2:].astype(np.float32).T, strict=True)),
+        }
+        counts = {
+            "popularity": graph.popularity,
+            "positives": self.positives,
+            "hits": self.hits,
+            "best_rank": self.best_rank,
+        }
+        by_item = {"item_id": view.items.ids[items], **{name: x.cpu().numpy()[items] for name, x in counts.items()}}
+        labels = {"protocol": listing.protocol, "variant": listing.variant, "level": float(listing.level)}
+        return {"users": pd.DataFrame(labels | by_user), "items": pd.DataFrame(labels | by_item)}
+
+
+@dataclass(frozen=True, eq=False)
+class Exam:
+    """The users, positives and negatives of one split, which are the same for every model."""
+
+    split: Split
+    users: Tensor
+    positives: Ragged
+    seed: int
+
+    @staticmethod
+    def of(split: Split, most_users: int | None, seed: int, device: torch.device) -> "Exam":
+        count = len(split.train.users)
+        users = np.random.default_rng(seed).permutation(count)
+        if split.name != "cold":  # an audience is sought among everyone
+            users = users[np.isin(users, split.test["user"])]
+        user, item = (torch.tensor(split.test[name].to_numpy(), device=device).long() for name in ("user", "item"))
+        chosen = torch.tensor(np.sort(users[:most_users]), device=device)
+        return Exam(split, chosen, Ragged.of_sorted(user, item, count), seed)
+
+    def _cohort(self, view: View, most_items: int | None) -> Cohort:
+        """Everyone; or everyone as a new visitor who has named a few items of their history."""
+        graph = view.graph
+        if most_items is None:
+            return graph.everyone
+        kept = torch.tensor(places_in_history(self.split.train, SHORTENING) < most_items, device=graph.device)
+        return Cohort(graph.everyone.users + graph.users, graph.histories.keep(kept))
+
+    @torch.no_grad()
+    def take(self, view: View, listings: list[Listing], progress: Progress, most_items: int | None = None) -> Tables:
+        """The tables `users` and `items`, and `audiences` if the leaderboard's cold listing is among these."""
+        graph, everyone, tallies = view.graph, self._cohort(view, most_items), [*map(_Tally, listings)]
+        cold = next((each.items for each in listings if each.protocol == "cold" and not each.variant), None)
+        candidates = torch.tensor(self.split.candidates, device=graph.device)
+        audiences = None if cold is None else Audiences(cold, candidates)
+        blocks = self.users.split(min(view.scorer.block(graph.items), _MOST_USERS_AT_ONCE))
+        for done, users in enumerate(blocks):
+            progress(done / len(blocks), "Scoring users")
+            keys = keys_of(view, everyone.take(users), graph.histories.take(users))
+            ranking = Ranking(logits_of(keys), self.positives.take(users))
+            for tally in tallies:
+                tally.add(users, keys, ranking, self.seed)
+            if audiences:
+                audiences.add(keys, ranking.positive, graph.histories.lengths[users])
+        tables = join([tally.tables(view) for tally in tallies])
+        return tables | ({"audiences": audiences.table(view.items.ids)} if audiences else {})
+
+
+def join(parts: list[Tables]) -> Tables:
+    """The rows of all tables that have the same name."""
+    names = dict.fromkeys(name for part in parts for name in part)
+    return {name: pd.concat([part[name] for part in parts if name in part], ignore_index=True) for name in names}

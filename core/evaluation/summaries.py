@@ -1,0 +1,102 @@
+"""From a report's rows about users and items to the tables that people read."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
+
+from core.evaluation.audiences import AUDIENCE
+from core.evaluation.metrics import HEADLINE, KS, METRICS
+from core.evaluation.protocols import PROTOCOLS
+from core.evaluation.statistics import CONFIDENCE, paired, with_interval
+
+_KEYS = ["protocol", "variant", "level", "model"]
+_COVERAGES = [f"coverage@{k}" for k in KS]
+_EDGES = np.array([0, *(step * 10**power for power in range(10) for step in (1, 3))])
+
+
+def plain(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows behind the leaderboard, without those of the variants."""
+    return table[table["variant"] == ""].drop(columns=["variant", "level"]).reset_index(drop=True)
+
+
+def scores(users: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
+    groups = users.groupby(_KEYS, sort=False)
+    parts, counts = {metric: with_interval(groups[metric]) for metric in METRICS}, groups.size()
+    shown = items[_KEYS].assign(**{name: items["best_rank"] <= k for name, k in zip(_COVERAGES, KS, strict=True)})
+    for name, share in shown.groupby(_KEYS).mean().reindex(counts.index).items():
+        parts[str(name)] = pd.DataFrame({"users": counts, "value": share})
+    return pd.concat(parts, names=["metric"]).reset_index()[[*_KEYS, "metric", "users", "value", "low", "high"]]
+
+
+def wide(scores: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """A column a metric. nDCG@10 comes first, with its interval."""
+    headline = scores.loc[scores["metric"] == HEADLINE, [*keys, "users", "value", "low", "high"]]
+    others = [metric for metric in (*METRICS, *_COVERAGES) if metric != HEADLINE]
+    values = scores.pivot(index=keys, columns="metric", values="value").reindex(columns=others)
+    table = headline.rename(columns={"value": HEADLINE}).join(values, on=keys)
+    return table.sort_values(keys, ignore_index=True)
+
+
+def leaderboard(scores: pd.DataFrame, users: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    board, each = wide(plain(scores), ["protocol", "model"]), _headlines(users, ["protocol", "model"])
+    times = runs.set_index(["split", "model"])
+    rows = []
+    for protocol in users["protocol"].unique():
+        ranked = board[board["protocol"] == protocol].sort_values(HEADLINE, ascending=False, kind="stable")
+        split = PROTOCOLS[protocol.removesuffix("-mixed")].split
+        for row in ranked.to_dict("records"):
+            model = row["model"]
+            rival = next((other for other in ranked["model"] if other != model), None)
+            test = paired(each[protocol, model], each[protocol, rival] if rival else each[protocol, model] * np.nan)
+            rows.append({**row, "rival": rival, **test, **times.loc[[(split, model)]].iloc[0]})
+    return pd.DataFrame(rows)
+
+
+def _headlines(users: pd.DataFrame, keys: list[str]) -> dict[tuple[object, ...], pd.Series]:
+    columns = users[[*keys, "user_id", HEADLINE]]
+    return {key: rows.set_index("user_id")[HEADLINE] for key, rows in columns.groupby(keys, sort=False)}
+
+
+def shuffled_graph(users: pd.DataFrame) -> pd.DataFrame:
+    each, rows = _headlines(users, ["protocol", "model", "variant"]), []
+    for (protocol, model, variant), shuffled in each.items():
+        if variant == "shuffled":
+            real = each[protocol, model, ""]
+            test, means = paired(real, shuffled), {"real": float(real.mean()), "shuffled": float(shuffled.mean())}
+            effect = "helps" if test["difference"] > 0 else "hurts"
+            verdict = effect if test["p_value"] < 1 - CONFIDENCE else "no clear effect"
+            rows.append({"protocol": protocol, "model": model, **means, **test, "verdict": verdict})
+    return pd.DataFrame(rows)
+
+
+def _banded(table: pd.DataFrame, column: str) -> "DataFrameGroupBy[Any, Any]":
+    """By protocol, model and band: 0, 1 to 2, 3 to 9, 10 to 29 and so on."""
+    band = np.searchsorted(_EDGES, table[column], side="right")
+    return table.assign(least=_EDGES[band - 1], most=_EDGES[band] - 1).groupby(["protocol", "model", "least", "most"])
+
+
+def by_history(users: pd.DataFrame) -> pd.DataFrame:
+    return with_interval(_banded(users, "history")[HEADLINE]).rename(columns={"value": HEADLINE}).reset_index()
+
+
+def by_popularity(items: pd.DataFrame) -> pd.DataFrame:
+    bands = _banded(items[items["positives"] > 0], "popularity")
+    table = bands.agg(items=("item_id", "size"), positives=("positives", "sum"), hits=("hits", "sum")).reset_index()
+    return table.assign(**{"recall@10": table["hits"] / table["positives"]})
+
+
+def audiences(items: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for model, own in items.groupby("model", sort=False):
+        means = own[[f"ndcg@{AUDIENCE}", f"most_active_ndcg@{AUDIENCE}"]].mean()
+        correlation = own[["reach", "audience"]].corr("spearman").iloc[0, 1]
+        rows.append({"model": model, "items": (own["audience"] > 0).sum(), **means, "reach_correlation": correlation})
+    return pd.DataFrame(rows)
+
+
+def faithfulness(deletions: pd.DataFrame) -> pd.DataFrame:
+    groups = deletions.groupby(["model", "method", "top"], sort=False)
+    means = groups[["fall_when_masked", "fall_when_kept_alone", "drops_out"]].mean()
+    return means.assign(users=groups.size()).reset_index()
