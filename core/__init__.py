@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from core.evaluation.protocols import protocols_for as protocols_for
     from core.evaluation.report import Report as Report
     from core.evaluation.run import evaluate as evaluate
+    from core.evaluation.tuning import tune as tune
     from core.explain.attribution import Attribution as Attribution
     from core.explain.attribution import PathInside as PathInside
     from core.explain.explanation import Explanation as Explanation
@@ -45,6 +46,7 @@ _HOMES = {
     "Reach": "core.explain.reach",
     "MODELS": "core.training.catalog",
     "evaluate": "core.evaluation.run",
+    "tune": "core.evaluation.tuning",
     "Report": "core.evaluation.report",
     "PROTOCOLS": "core.evaluation.protocols",
     "protocols_for": "core.evaluation.protocols",

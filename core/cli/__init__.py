@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from core.cli import asking, importing, training
+from core.cli import asking, evaluating, importing, training
 from core.errors import KparError
 
-COMMAND_MODULES = (importing, training, asking)
+COMMAND_MODULES = (importing, training, asking, evaluating)
 
 
 class _Parser(argparse.ArgumentParser):

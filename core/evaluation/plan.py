@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -48,8 +48,7 @@ class Plan:
         device: str,
     ) -> Plan:
         place = choose_device(device)
-        protocols = protocols_for(data) if protocol == "all" else []
-        protocols = protocols or _chosen("protocol", "full" if protocol == "all" else protocol, PROTOCOLS)
+        protocols = _chosen("protocol", protocol, PROTOCOLS, lambda: protocols_for(data) or ["full"])
         names = default_models(data, protocols) if models is None else _chosen("model", models, MODELS)
         if not (names and protocols):
             raise KparError("Choose at least one model and one protocol.")
@@ -79,12 +78,13 @@ def check_seed(seed: int) -> None:
         raise KparError(f"The seed must lie between 0 and {2**32 - 1}, not {seed}.")
 
 
-def _chosen(noun: str, names: Names, known: Collection[str]) -> list[str]:
-    chosen = list(known) if names == "all" else [names] if isinstance(names, str) else list(dict.fromkeys(names))
+def _chosen(noun: str, names: Names, known: Collection[str], every: Callable[[], list[str]] | None = None) -> list[str]:
+    """`every` gives what "all" stands for, where that is not all that is known."""
+    chosen = [names] if isinstance(names, str) else list(dict.fromkeys(names))
     for name in chosen:
-        if name not in known:
+        if name not in (*known, "all"):
             raise KparError(f"Unknown {noun} {name!r}; choose from {', '.join(known)}.")
-    return chosen
+    return list(every() if every else known) if "all" in chosen else chosen
 
 
 def _by_model(models: list[str], settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
