@@ -50,7 +50,7 @@ class _Tally:
             "user_id": view.users.ids[users],
             "history": graph.histories.lengths.cpu().numpy()[users],
             "positives": rows[:, 1].astype(int),
-            **dict(zip(METRICS, rows[:, 2:].astype(np.float32).T, strict=True)),
+            **dict(zip(METRICS, rows[:, 2:].T, strict=True)),
         }
         counts = {
             "popularity": graph.popularity,

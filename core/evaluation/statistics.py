@@ -17,14 +17,14 @@ def margin(deviation: Any, count: Any) -> Any:
 
 def with_interval(groups: "SeriesGroupBy[Any, Any]") -> pd.DataFrame:
     """`users`, `value`, `low` and `high` for each group of a metric that lies between 0 and 1."""
-    count, mean = groups.count(), groups.mean().astype(float)
+    count, mean = groups.count(), groups.mean()
     half = margin(groups.std(), count)
     return pd.DataFrame({"users": count, "value": mean, "low": (mean - half).clip(0), "high": (mean + half).clip(0, 1)})
 
 
 def paired(first: pd.Series, second: pd.Series) -> dict[str, float]:
     """The two-sided paired t-test on the users that both have."""
-    gaps = (first.astype(float) - second).dropna()
+    gaps = (first - second).dropna()
     mean, deviation, count = float(gaps.mean()), float(gaps.std()), len(gaps)
     p_value = float(mean == 0 if deviation == 0 else 2 * stdtr(count - 1, -abs(mean) / deviation * count**0.5))
     half = float(margin(deviation, count))
