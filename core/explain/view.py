@@ -23,7 +23,7 @@ Fact = tuple[str, str]  # relation, entity id
 
 _LACKS = {
     "paths": "does not score along paths, so it has none to show",
-    "masks": "does not compute its score from its paths, so masking one has no effect to measure",
+    "masks": "does not compute its score by weighting its paths, so the effect of masking one cannot be measured",
     "opens_paths": "does not encode a path with self-attention, so there are no tokens to inspect",
     "new_visitors": "learns an embedding for each user and has none for a new visitor; kpar-plus needs none",
     "new_items": "cannot score an item from its facts, or follow an edit of them; kpar-plus can",

@@ -21,7 +21,7 @@ class Abilities:
 
     Attributes:
         paths: It explains a score by paths.
-        masks: Its score is a function of those paths, so that masking one has an effect.
+        masks: Its score pools those paths by their weights, so that the effect of masking one is known.
         adds_up: The prior and the contributions of the paths sum to the logit.
         opens_paths: It encodes a path token by token with self-attention, which can be inspected.
         new_visitors: It scores a history that belongs to no known user.

@@ -56,6 +56,7 @@ class PathSet:
         affinity, value: Per path, the log of its attention weight, and what it says when attended to.
         prior, sink: Per pair. The prior is -inf where the model cannot score the pair. A model whose
             score is no function of its paths gives it as the prior, and every value as 0.
+        fading: From a value and a share, the value of that path when it is faded to that share.
     """
 
     routes: Routes
@@ -64,6 +65,7 @@ class PathSet:
     prior: Tensor
     sink: Tensor
     pooling: Pooling = attention_pooling
+    fading: Callable[[Tensor, Tensor], Tensor] = torch.mul
 
     @cached_property
     def weight(self) -> Tensor:
@@ -116,7 +118,7 @@ class PathSet:
         """
         if self.sink[0] > 0:
             return self.gated(shares)
-        return self.logit_of((shares * self.affinity).exp(), shares * self.value)
+        return self.logit_of((shares * self.affinity).exp(), self.fading(self.value, shares))
 
     def logit_of(self, weight: Tensor, value: Tensor) -> Tensor:
         """For a single pair: its logit had the paths these weights and values, on the last axis."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -41,6 +42,7 @@ class SampledModel(Model):
 
     slow = True
     pooling = staticmethod(attention_pooling)
+    fading: Callable[[Tensor, Tensor], Tensor] = staticmethod(torch.mul)
     settings: SampledSettings
     encoder: nn.Module  # tokens × width × paths -> width × paths
     trained_items: Tensor
@@ -60,6 +62,10 @@ class SampledModel(Model):
     @abstractmethod
     def read(self, vectors: Tensor, user: Tensor, item: Tensor) -> tuple[Tensor, Tensor]:
         """Affinity and value (paths × pairs) from vectors (width × paths × pairs) and ids (pairs × id width)."""
+
+    def blank(self, vectors: Tensor, empty: Tensor) -> Tensor:
+        """Hides the empty slots from a `read` that compares a pair's paths with each other."""
+        return vectors
 
     def tokens(self, nodes: Tensor, sampler: PathSampler, user: Tensor, item: Tensor, edges: Tensor) -> Tensor:
         """4 × width × (paths × pairs). `user` and `item` are the pairs' id vectors; `nodes` holds all ids."""
@@ -85,7 +91,7 @@ class SampledModel(Model):
         """Affinity (-inf for an empty slot) and value, paths × pairs. `users` and `items` are rows of `nodes`."""
         user, item = nodes.index_select(0, users), nodes.index_select(0, items)
         vectors = self.encoder(self.tokens(nodes, sampler, user, item, edges))
-        affinity, value = self.read(vectors.unflatten(1, edges.shape[1:]), user, item)
+        affinity, value = self.read(self.blank(vectors.unflatten(1, edges.shape[1:]), edges[0] < 0), user, item)
         return affinity.masked_fill(edges[0] < 0, -torch.inf), value
 
     def pool(self, affinity: Tensor, value: Tensor) -> Tensor:
@@ -164,7 +170,7 @@ class SampledScorer(Scorer):
         sink = torch.zeros(len(rows), dtype=torch.float64, device=rows.device)
         prior = torch.full_like(sink, -torch.inf).index_fill_(0, pairs, 0)
         affinity, value = affinity[slot, column].double(), value[slot, column].double()
-        return PathSet(routes, affinity, value, prior, sink, self.model.pooling)
+        return PathSet(routes, affinity, value, prior, sink, self.model.pooling, self.model.fading)
 
     def open_path(self, cohort: Cohort, item: int, paths: PathSet, path: int) -> OpenPath:
         encoder = self.model.encoder

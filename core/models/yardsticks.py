@@ -107,7 +107,7 @@ def gram_matrix(graph: Graph) -> Tensor:
 
 
 def ease_weights(gram: Tensor, ridge: float) -> Tensor:
-    """History item × item: equation 8 of Steck, "Embarrassingly shallow autoencoders for sparse data" (2019)."""
+    """History item × item: each item's ridge regression on all the others, in closed form (Steck, 2019)."""
     inverse = torch.linalg.inv(gram.diagonal_scatter(gram.diagonal() + ridge))
     return inverse.div_(-inverse.diagonal()).fill_diagonal_(0).contiguous()
 

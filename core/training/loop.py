@@ -62,6 +62,10 @@ class Course(ABC):
         """Figures for the curve, higher being better. Their sum decides which weights are kept."""
         return {"ndcg": self.run.validation.ndcg(self.model.serve(self.graph).logits)}
 
+    def watch(self) -> dict[str, float | None]:
+        """Further figures for the curve, which decide nothing."""
+        return {}
+
     def descend(self) -> Curve:
         model, checkpoint = self.model, self.run.checkpoint
         optimizer = torch.optim.AdamW(self.parameter_groups(), betas=(0.9, 0.99), weight_decay=0, fused=True)
@@ -99,7 +103,7 @@ class Course(ABC):
             return
         self.model.eval()
         figures = self.validate()
-        standing.curve.append({"step": standing.step, "loss": loss, **figures})
+        standing.curve.append({"step": standing.step, "loss": loss, **figures, **self.watch()})
         merit = sum(figure or 0 for figure in figures.values())
         standing.best = max(standing.best, merit)
         if merit >= standing.best * (1 - _TOLERANCE):

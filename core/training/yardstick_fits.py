@@ -65,7 +65,7 @@ def fit_popularity(model: Popularity, run: Run) -> Curve:
 
 def fit_knn(model: ItemKnn, run: Run) -> Curve:
     graph, most = run.validation.graph, model.settings.neighbours or GRIDS["neighbours"][-1]
-    nearest = lru_cache(1)(lambda shrink: nearest_items(graph, shrink, most))
+    nearest = lru_cache(1)(lambda shrink: nearest_items(graph, shrink, int(most)))
 
     def judge(shrink: float, neighbours: int) -> float | None:
         kept = {name: table[:, :neighbours] for name, table in nearest(shrink).items()}
