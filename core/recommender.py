@@ -31,6 +31,7 @@ class Recommender:
         self.name: str = view.trained.name
         self.data: Dataset = view.trained.data
         self.abilities: Abilities = view.abilities
+        self.slow: bool = view.scorer.model.slow
         self.seed: int = view.scorer.model.seed
         self.device: str = view.graph.device.type
         self.training_seconds: float = view.trained.seconds

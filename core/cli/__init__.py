@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from core.cli import asking, evaluating, importing, training
+from core.cli import asking, evaluating, exploring, importing, training
 from core.errors import KparError
 
-COMMAND_MODULES = (importing, training, asking, evaluating)
+COMMAND_MODULES = (importing, training, asking, evaluating, exploring)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,0 +1,1 @@
+"""The browser app. A page asks `core` and draws the answer."""

@@ -1,0 +1,1 @@
+"""The datasets and models on this machine, and the training of those that are missing."""

@@ -1,0 +1,83 @@
+"""Which dataset and model a visitor is looking at, and the offer to train one that is missing."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import streamlit as st
+
+import core
+from explorer import access, state
+from explorer.library import sources, training
+from explorer.library.answers import remembering
+from explorer.library.models import open_model
+from explorer.widgets import controls, text
+
+
+def source() -> sources.Source:
+    """The chosen dataset."""
+    offered = {each.key: each for each in sources.available()}
+    if state.get("data") and state.get("data") not in offered:
+        state.report_stale("dataset", state.get("data"))
+        state.start_afresh(data=None)
+    return offered[state.one_of("data", list(offered))]
+
+
+def model_name() -> str:
+    if state.get("model") and state.get("model") not in core.MODELS:
+        state.report_stale("model", state.get("model"))
+        state.update(model=None)
+    return state.get("model") or source().default_model
+
+
+def model() -> core.Recommender:
+    """The chosen model, for a page that needs one. If it is not ready, the page ends here and says why."""
+    name = model_name()
+    folder = source().model_folder(name)
+    if folder.exists() and not training.is_running(folder):
+        return remembering(open_model(folder))
+    text.title(f"{name} on {source().title}", core.MODELS[name].summary)
+    if training.is_running(folder):
+        text.finding("The model is being trained. You can close this page: the training carries on.")
+        _watch(folder)
+    else:
+        text.finding("This model has not been trained on this dataset yet.")
+        _offer(source(), name)
+    state.write_link()
+    st.stop()
+
+
+def draw() -> None:
+    chosen, titles = source(), {each.key: each.title for each in sources.available()}
+    with st.sidebar:
+        controls.select("Dataset", "data", titles, chosen.key, lambda key: state.start_afresh(data=key, model=None))
+        name = model_name()
+        folder = chosen.model_folder(name)
+        first_launch = chosen.kind == "sample" and name == chosen.default_model and not folder.exists()
+        if first_launch and not training.was_started(folder) and not access.refusal("train", folder):
+            training.start(chosen, name)
+        controls.select("Model", "model", {each: each for each in core.MODELS}, name)
+        text.note("{}", core.MODELS[name].summary)
+        ready = [each for each in core.MODELS if chosen.model_folder(each).exists()]
+        text.note("Trained on this dataset: {}.", ", ".join(ready) or "none yet")
+
+
+def _offer(chosen: sources.Source, name: str) -> None:
+    folder = chosen.model_folder(name)
+    if (status := training.status(folder)).failed:
+        text.notice(status.text)
+    if reason := access.refusal("train", folder):
+        text.note("{}", reason)
+    elif st.button("Resume training" if training.can_resume(folder) else "Train it", type="primary"):
+        training.start(chosen, name)
+        st.rerun()
+
+
+@st.fragment(run_every=0.5)
+def _watch(folder: Path) -> None:
+    if not training.is_running(folder):
+        st.rerun()
+    status = training.status(folder)
+    st.progress(status.share, None if status.failed else f"{status.text} · {status.share:.0%}")
+    if not access.refusal("train", folder):
+        st.button("Cancel", on_click=training.cancel, args=(folder,))

@@ -1,0 +1,113 @@
+"""What a visitor is looking at. It lives in the URL, so that a link restores any view.
+
+Each name holds a list of strings. Pages share one set of names, and so keep a selection between them.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import streamlit as st
+
+from core import Recommender
+from explorer.widgets import text
+
+MOST_EDITS = 50
+_MOST_NAMES, _LONGEST_VALUE = 40, 1000
+_TOO_MUCH = f"A view holds at most {MOST_EDITS} edits, and no value of more than {_LONGEST_VALUE:,} characters."
+
+Values = dict[str, list[str]]
+Change = str | Iterable[str] | None
+
+
+def _values() -> Values:
+    return st.session_state.setdefault("view", {})
+
+
+def _fits(values: Values) -> bool:
+    edits = sum(len(each) for each in values.values() if len(each) > 1)
+    lengths = (len(value) for name, each in values.items() for value in (name, *each))
+    return len(values) <= _MOST_NAMES and edits <= MOST_EDITS and max(lengths, default=0) <= _LONGEST_VALUE
+
+
+def get(name: str, default: str = "") -> str:
+    return _values().get(name, [default])[-1]
+
+
+def get_all(name: str) -> list[str]:
+    return list(_values().get(name, ()))
+
+
+def one_of(name: str, options: Sequence[str]) -> str:
+    """The first option, unless the view holds another."""
+    return get(name) if get(name) in options else options[0]
+
+
+def changed(**changes: Change) -> Values:
+    """The view as it would be after these changes. None, or nothing, removes a name."""
+    lists = {name: [x] if isinstance(x, str) and x else list(x or ()) for name, x in changes.items()}
+    return {name: each for name, each in (_values() | lists).items() if each}
+
+
+def update(**changes: Change) -> None:
+    values = changed(**changes)
+    st.session_state["view_changed"] = True
+    if _fits(values):
+        st.session_state["view"] = values
+    else:
+        st.session_state["view_refused"] = f"{_TOO_MUCH} That change was not made."
+
+
+def toggle(name: str, value: str, **also: Change) -> None:
+    """Add the value to a list, or take it out if it is there."""
+    values = get_all(name)
+    update(**{name: [x for x in values if x != value] if value in values else [*values, value]}, **also)
+
+
+def start_afresh(**kept: Change) -> None:
+    """Forget everything but the dataset and the model."""
+    st.session_state["view"] = {name: each for name, each in _values().items() if name in ("data", "model")}
+    update(**kept)
+
+
+def known(model: Recommender, kind: str, name: str) -> list[str]:
+    """The ids under `name` that the data has. A stale link's others are dropped, with a sentence."""
+    wanted = get_all(name)
+    found = model.describe(kind, wanted)["id"].tolist() if wanted else []
+    if missing := [key for key in wanted if key not in found]:
+        report_stale(kind, missing[0])
+        update(**{name: found})
+    return found
+
+
+def known_one(model: Recommender, kind: str, name: str) -> str | None:
+    return next(iter(known(model, kind, name)), None)
+
+
+def report_stale(kind: str, key: str) -> None:
+    text.notice(f"This link names the {kind} “{key[:80]}”, which is not here. The page goes on without it.")
+
+
+def read_link(page: str) -> None:
+    """Follow the URL when the browser changed it. A change of page empties the URL, but not the view."""
+    session, link = st.session_state, _link()
+    if not session.pop("view_changed", False) and link != session.get("view_written"):
+        if not _fits(link):
+            session["view_refused"] = f"{_TOO_MUCH} This link holds more, so it was set aside."
+        elif link:
+            session["view"] = link
+        elif page == session.get("page"):
+            start_afresh()
+    session["page"] = page
+    if refusal := session.pop("view_refused", None):
+        text.notice(refusal)
+    write_link()
+
+
+def write_link() -> None:
+    st.session_state["view_written"] = _values()
+    st.session_state["view_changed"] = False
+    if _link() != _values():
+        st.query_params.from_dict(_values())
+
+
+def _link() -> Values:
+    return {name: st.query_params.get_all(name) for name in st.query_params}

@@ -1,0 +1,80 @@
+"""One server and one browser for the session, on a small bookshop whose names are awkward on purpose."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from core import Dataset, Recommender
+from tests.explorer.bookshop import AUTHORS, NAMES
+from tests.explorer.harness import Visitor, find_chromium, serving
+
+
+def _bookshop():
+    """Readers follow two authors. `single` chose one book, `bare` has no facts, and no path leads to `island`."""
+    random, books = np.random.default_rng(0), [f"b{number}" for number in range(48)]
+    facts = [(book, "author", AUTHORS[place % 6]) for place, book in enumerate(books)]
+    facts += [(book, "genre", f"Genre {place % 4}") for place, book in enumerate(books)]
+    facts += [("cold", "author", AUTHORS[0]), ("cold", "genre", "Genre 0"), ("island", "author", "A recluse")]
+    chosen = [("single", "b0"), *((f"u{reader}", "bare") for reader in range(1, 6))]
+    for reader in range(80):
+        liked = [book for place, book in enumerate(books) if place % 6 in (reader % 6, (reader + 1) % 6)]
+        chosen += [(f"u{reader}", book) for book in random.choice(liked, 9, replace=False)]
+    names = {book: f"Book {book[1:]}" for book in books} | NAMES
+    return Dataset.from_tables(
+        pd.DataFrame(chosen, columns=["user_id", "item_id"]),
+        pd.DataFrame(facts, columns=["item_id", "relation", "entity"]),
+        pd.DataFrame(names.items(), columns=["item_id", "name"]),
+    )
+
+
+@pytest.fixture(scope="session")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("explorer")
+
+
+@pytest.fixture(scope="session")
+def model(home):
+    """What the server shows, to check its pages against."""
+    Recommender.train(_bookshop(), device="cpu", settings={"steps": 60}).save(home / "bookshop")
+    return Recommender.load(home / "bookshop")
+
+
+@pytest.fixture(scope="session")
+def context():
+    if not (chromium := find_chromium()):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("No Chromium on the PATH or in KPAR_CHROMIUM.")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser.new_context(viewport={"width": 1280, "height": 800})
+
+
+@pytest.fixture(scope="session")
+def address(context, home, model):
+    with serving(home, home / "bookshop", OMP_NUM_THREADS="1") as address:
+        yield address
+
+
+@pytest.fixture
+def new_visitor(context, address, home):
+    """Opens a tab. The test fails on any console error, outside request or traceback."""
+    visitors = []
+
+    def opened():
+        visitors.append(Visitor(context, address))
+        return visitors[-1]
+
+    yield opened
+    for visitor in visitors:
+        visitor.page.close()
+    assert [problem for visitor in visitors for problem in visitor.problems] == []
+    log = "".join(file.read_text() for file in Path(home).glob("*.log"))
+    assert "Traceback" not in log, log
+
+
+@pytest.fixture
+def visitor(new_visitor):
+    return new_visitor()

@@ -1,0 +1,127 @@
+"""A real server and a real browser, for the tests, the benchmark and the screenshots."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlencode
+
+from playwright.sync_api import expect
+
+APP = Path(__file__).resolve().parents[2] / "explorer" / "app.py"
+expect.set_options(timeout=30_000)
+
+# Counts the runs that have ended, and notes when the page last changed.
+_WATCH = """
+window.runs = 0;
+new MutationObserver((changes) => {
+  window.changedAt = performance.now();
+  for (const { attributeName, oldValue } of changes)
+    if (attributeName === "data-test-script-state" && oldValue === "running") window.runs++;
+}).observe(document, { subtree: true, childList: true, characterData: true, attributeOldValue: true,
+                       attributeFilter: ["data-test-script-state", "data-drawn"] });
+addEventListener("pointerdown", () => (window.clickedAt = performance.now()), true);
+"""
+_SETTLED = """(runs) => window.runs > runs && performance.now() - window.changedAt > 60
+  && document.querySelector(".stApp[data-test-script-state=notRunning]")
+  && !document.querySelector("[data-testid=stSkeleton], .kpar-graph:not([data-drawn])")"""
+
+
+def find_chromium():
+    """The one that KPAR_CHROMIUM names, or else one on the PATH."""
+    names = [os.environ.get("KPAR_CHROMIUM") or "chromium", "chromium-browser", "google-chrome", "chrome"]
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def serving(home, model=None, **settings):
+    """Yields the address of an explorer that keeps its files, and its log, under `home`."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    folders = {"KPAR_CACHE_DIR": f"{home}/cache", "KPAR_DATA_DIR": f"{home}/data", "KPAR_MODEL": str(model or "")}
+    command = [sys.executable, "-m", "streamlit", "run", APP, f"--server.port={port}", "--server.headless=true"]
+    log = Path(home, f"server-{port}.log")
+    with log.open("w") as output:
+        server = subprocess.Popen(command, cwd=home, env=os.environ | folders | settings, stdout=output, stderr=output)
+    try:
+        while not _listens(port):
+            assert server.poll() is None, log.read_text()
+            time.sleep(0.05)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def _listens(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Visitor:
+    """One browser tab. `problems` collects console errors, dialogs, and requests to anywhere but the server."""
+
+    def __init__(self, context, address):
+        self.address, self.problems, self.page = address, [], context.new_page()
+        page, report = self.page, self.problems.append
+        page.add_init_script(_WATCH)
+        page.on("console", lambda line: line.type == "error" and report(f"{line.text} {line.location['url']}"))
+        page.on("pageerror", lambda error: report(str(error)))
+        page.on("dialog", lambda dialog: (report(f"dialog: {dialog.message}"), dialog.dismiss()))
+        own = (f"{address}/", "data:", "blob:", "file:")
+        page.on("request", lambda request: request.url.startswith(own) or report(f"request: {request.url}"))
+
+    def open(self, path="", **view):
+        self.page.goto(f"{self.address}/{path}?{urlencode(view, doseq=True)}")
+        self.settle()
+        return self
+
+    def settle(self, runs=0):
+        self.page.wait_for_function(_SETTLED, arg=runs, polling=25, timeout=120_000)
+        assert not self.page.get_by_test_id("stException").count(), "the page raised an exception"
+
+    @contextmanager
+    def redrawing(self):
+        runs = self.page.evaluate("window.runs")
+        yield
+        self.settle(runs)
+
+    def click(self, target):
+        """A locator, or the text of a button, tab or link. Returns once the page is redrawn."""
+        if isinstance(target, str):
+            target = self.page.locator("button, a").filter(has=self.page.get_by_text(target, exact=True)).first
+        with self.redrawing():
+            target.click()
+
+    def widget(self, key):
+        return self.page.locator(f".st-key-{key}")
+
+    def rows(self, key):
+        return self.widget(key).locator("tbody tr")
+
+    def search(self, key, words):
+        """Types into a picker, and returns its options."""
+        with self.redrawing():
+            self.widget(key).locator("input").fill(words)
+        expect(self.widget(key).get_by_role("listbox")).to_have_attribute("aria-busy", "false")
+        return self.widget(key).get_by_role("option")
+
+    def pick(self, key, words, place=0):
+        self.click(self.search(key, words).nth(place))
+
+    def select(self, name, title):
+        self.widget(f"control-{name}").get_by_role("combobox").click()
+        self.click(self.page.get_by_role("option", name=title, exact=True))
+
+    @property
+    def text(self):
+        return self.page.get_by_test_id("stMain").inner_text()
+
+    @property
+    def finding(self):
+        return self.page.locator(".kpar-finding").first.inner_text()
