@@ -36,6 +36,11 @@ def generator_for(device: torch.device, *keys: int) -> torch.Generator:
     return torch.Generator(device).manual_seed(hash(keys) % 2**63)
 
 
+def shuffled(count: int, device: torch.device, *keys: int) -> torch.Tensor:
+    """A permutation that is the same on every device."""
+    return torch.randperm(count, generator=generator_for(torch.device("cpu"), *keys), device="cpu").to(device)
+
+
 @contextmanager
 def seeded_globally(seed: int) -> Iterator[None]:
     """For library code that draws from torch's global CPU generator, which all threads share."""

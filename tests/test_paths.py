@@ -64,11 +64,13 @@ def test_crowd_weights_are_one_ridge_regression_an_item():
     mined, chosen = crowd.mine_crowd(graph, ridge=3, most=100), graph.histories.dense(graph.items).double().numpy()
     gram = chosen.T @ (chosen * crowd.user_weights(graph).numpy()[:, None])
     for item in range(graph.items):
-        others, shared = np.arange(graph.items) != item, chosen[:, item] @ chosen
+        shared = chosen[:, item] @ chosen
+        others = (shared > 0) & (np.arange(graph.items) != item)
         penalised = gram + np.diag(3 + crowd.POPULARITY_RIDGE * gram.diagonal())
-        weights = np.insert(np.linalg.solve(penalised[others][:, others], gram[others, item]), item, 0)
+        weights = np.zeros(graph.items)
+        weights[others] = np.linalg.solve(penalised[others][:, others], gram[others, item])
         sources, places = mined.sources[item].numpy(), mined.sources.rows == item
-        assert set(sources) == set(np.flatnonzero(shared * others))
+        assert set(sources) == set(np.flatnonzero(others))
         np.testing.assert_allclose(mined.ridge[places], weights[sources], atol=1e-5)
         np.testing.assert_array_equal(mined.shared[places], shared[sources])
 

@@ -6,7 +6,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from core.devices import generator_for
+from core.devices import shuffled
 from core.explain.lists import item_columns, scores_of
 from core.explain.ranking import NO_SCORE, items_of
 from core.explain.reach import panel, top_lists
@@ -26,8 +26,8 @@ def _recommended(view: View, progress: Progress | None) -> tuple[Tensor, Tensor]
 
 
 def _thinned(users: Tensor, keys: Tensor, most: int) -> tuple[Tensor, Tensor]:
-    kept = torch.randperm(len(users), generator=generator_for(torch.device("cpu"), 0))[:most].sort().values
-    return users[kept.to(users.device)], keys[kept.to(users.device)]
+    kept = shuffled(len(users), users.device)[:most].sort().values
+    return users[kept], keys[kept]
 
 
 def _paths(view: View, users: Tensor, keys: Tensor) -> tuple[PathSet, Tensor]:

@@ -6,7 +6,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from core.devices import generator_for
+from core.devices import shuffled
 from core.errors import KparError
 from core.explain.attribution import Attribution, Features
 from core.explain.counterfactual import history_order, ranks_without
@@ -18,7 +18,6 @@ from core.training.loop import Progress
 
 COUNTS = (1, 3, 5, 10)
 _RANDOM_ORDERS = 32
-_CPU = torch.device("cpu")
 
 
 def deletion_curves(features: Features, rankings: dict[str, Tensor], counts: list[int]) -> pd.DataFrame:
@@ -27,7 +26,7 @@ def deletion_curves(features: Features, rankings: dict[str, Tensor], counts: lis
     The feature that stands for all the rest is never among the top. `random` is a mean over many orders.
     """
     ranked, device = len(features.groups), features.whole.device
-    noise = torch.rand(_RANDOM_ORDERS, ranked, generator=generator_for(_CPU, 0)).to(device)
+    noise = shuffled(_RANDOM_ORDERS * ranked, device).view(_RANDOM_ORDERS, ranked)
     rows: list[tuple[str, int, float, float]] = []
     for method, values in {
         **{name: x[None, :ranked] for name, x in rankings.items()},
@@ -82,21 +81,20 @@ def faithfulness(
     `random`, draws among the history items that lie on the pair's paths.
     """
     view.require("masks")
-    random, tables = generator_for(_CPU, seed), []
-    sample = torch.randperm(view.graph.users, generator=random)[:users].tolist()
+    sample, tables = shuffled(view.graph.users, view.graph.device, seed)[:users].tolist(), []
     for done, user in enumerate(sample):
         if progress:
             progress(done / len(sample), "Deleting paths")
         first = top_keys(view, view.tensor([user]), 1)[0, 0]
         why = Explanation.of(view, view.cohort(view.tensor([user])), int(items_of(first))) if first > NO_SCORE else None
         if why is not None and len(why.pathset.value):
-            tables.append(_delete(Features(why), methods, random).assign(user_id=why.user_id, item_id=why.item_id))
+            tables.append(_delete(Features(why), methods, seed).assign(user_id=why.user_id, item_id=why.item_id))
     if not tables:
         raise KparError("None of the sampled users has a recommendation with a path.")
     return pd.concat(tables, ignore_index=True)
 
 
-def _delete(features: Features, methods: tuple[str, ...] | None, random: torch.Generator) -> pd.DataFrame:
+def _delete(features: Features, methods: tuple[str, ...] | None, seed: int) -> pd.DataFrame:
     why, paths = features.why, features.paths
     rankings = {method: features.values(method)[0] for method in methods or features.methods}
     # Captum speaks of groups: each path takes its share of its group's attention.
@@ -105,7 +103,7 @@ def _delete(features: Features, methods: tuple[str, ...] | None, random: torch.G
         history_order(why, paths.contribution if method == "contribution" else values[features.of_path] * share)
         for method, values in rankings.items()
     ]
-    orders.append(orders[0].sort().values[torch.randperm(len(orders[0]), generator=random).to(share.device)])
+    orders.append(orders[0].sort().values[shuffled(len(orders[0]), share.device, seed, int(why.cohort.users))])
     trials = [tuple(sorted(order[:count].tolist())) for order in orders for count in COUNTS]
     distinct = list(dict.fromkeys(trials))
     new_ranks = ranks_without(why.view, int(why.cohort.users), why.item, [*map(why.view.tensor, distinct)])

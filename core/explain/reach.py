@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from core.devices import generator_for
+from core.devices import shuffled
 from core.explain.ranking import BARRED, NO_SCORE, items_of, key_blocks, logits_of, top_keys
 from core.explain.view import View
 from core.training.loop import Progress
@@ -47,8 +47,7 @@ def panel(view: View) -> Tensor:
     """The users whom whole-catalogue figures are counted on: all of them, unless that would take too long."""
     graph = view.trained.scorer.graph
     size = max(_FEWEST_USERS, (_MOST_SLOW_SCORES if view.scorer.model.slow else _MOST_SCORES) // graph.items)
-    shuffled = torch.randperm(graph.users, generator=generator_for(torch.device("cpu"), 0))
-    return shuffled[:size].sort().values.to(graph.device)
+    return shuffled(graph.users, graph.device)[:size].sort().values
 
 
 def top_lists(view: View, ignoring: Tensor | None = None, progress: Progress | None = None) -> Tensor:

@@ -58,7 +58,7 @@ class KparPlus(Model):
             )
             for kind in ("crowd", "entity")
         )
-        mined = CrowdPaths(crowd.sources, crowd.label.float(), cache["ridge"], cache["expected"])
+        mined = CrowdPaths(crowd.sources, crowd.label.float(), cache["ridge"])
         encoded = EncodedItems(self.network, graph, graph.catalogue, crowd, entity, cache["terms"])
         return PlusScorer(self, ItemEncoder(self.network, EntityIndex(graph), mined), encoded)
 
@@ -69,7 +69,7 @@ class PlusScorer(Scorer):
 
     def cache(self) -> dict[str, Tensor]:
         mined, encoded = self.encoder.mined, self.encoded
-        cache = {"ridge": mined.ridge, "expected": mined.expected, "terms": encoded.terms}
+        cache = {"ridge": mined.ridge, "terms": encoded.terms}
         for kind, paths in ("crowd", encoded.crowd), ("entity", encoded.entity):
             cache |= {f"{kind}.offsets": paths.sources.offsets, f"{kind}.sources": paths.sources.values}
             cache |= {f"{kind}.{name}": getattr(paths, name) for name in _SAVED_COLUMNS}

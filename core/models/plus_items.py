@@ -111,6 +111,10 @@ class ItemEncoder:
     index: EntityIndex
     mined: CrowdPaths
 
+    @cached_property
+    def _crowd_summary(self) -> Tensor:
+        return self.mined.summary(self.index.graph.popularity)
+
     def encode(self, items: Tensor, cold: Tensor) -> EncodedItems:
         """The `cold` ones among `items` are encoded as if no one had chosen them."""
         entity, terms = self.encode_facts(items, cold)
@@ -123,8 +127,7 @@ class ItemEncoder:
         parts = self._split(found.sources.values, found.fact, popularity[found.sources.rows])
         affinity, value = zip(*(self.network.read(*self.entity_tokens(*part)) for part in parts), strict=True)
         relation = graph.fact_relations[found.fact]
-        mined = items.clamp(max=len(self.mined.sources) - 1)  # a new item is cold, so its row is ignored
-        summary = torch.cat([2 * self.mined.expected[mined], self.mined.sources.lengths[mined, None] / 100], 1)
+        summary = self._crowd_summary[items]
         terms = [self.network.describe(self.index, *part) for part in self._split(items, popularity, summary)]
         return EncodedPaths(found.sources, relation, found.own, torch.cat(affinity), torch.cat(value)), torch.cat(terms)
 

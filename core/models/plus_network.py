@@ -36,7 +36,7 @@ class PlusNetwork(nn.Module):
         self.encoder = PathTransformer(width, heads=2)
         self.queries = nn.Linear(width, 2)
         self.fact_summary = _mlp(_FACT_FEATURES + width, _SUMMARY_WIDTH, _SUMMARY_WIDTH)
-        self.item_terms = _mlp(6 + 2 * _SUMMARY_WIDTH, 64, 2 * LENGTH_TERMS)
+        self.item_terms = _mlp(5 + 2 * _SUMMARY_WIDTH, 64, 2 * LENGTH_TERMS)
         self.length_terms = _mlp(1, 16, LENGTH_TERMS - 1)
 
     def _item(self, popularity: Tensor) -> Tensor:

@@ -4,7 +4,10 @@ import torch
 from torch import Tensor
 
 from core.paths.graph import Graph
-from core.paths.ragged import Ragged
+from core.paths.ragged import Ragged, matches
+
+# The commonest roles, such as genres, make most of the matches: a dense product counts those far faster.
+_DENSE_ROLES = 32
 
 
 class Evidence:
@@ -15,25 +18,32 @@ class Evidence:
     """
 
     def __init__(self, graph: Graph, items: Tensor, crowd: Ragged, entity: Ragged) -> None:
-        needed = torch.zeros_like(graph.made_cold).index_fill_(0, crowd.values, True).index_fill_(0, items, True)
-        item_row = needed.cumsum(0) - 1
-        roles, role_row = entity.values.unique(return_inverse=True)
-        first_role = int(item_row[-1]) + 1
-        self.height = first_role + len(roles)
-        self.own_rows = item_row[items]
-        self.crowd = Ragged(crowd.offsets, item_row.index_select(0, crowd.values))
-        self.entity = Ragged(entity.offsets, role_row + first_role)
+        roles, role_of_path = entity.values.unique(return_inverse=True)
+        role, place = matches(roles, graph.sorted_roles)
+        holder = graph.facts.rows[graph.role_order[place]]
+        role_row = torch.bincount(role, minlength=len(roles)).argsort(descending=True, stable=True).argsort()
+        row = role_row[role]
+        dense = row < _DENSE_ROLES
+        self._holds = torch.zeros(graph.items, min(len(roles), _DENSE_ROLES), device=graph.device)
+        self._holds[holder[dense], row[dense]] = 1
+        holder, order = holder[~dense].sort()
+        self._feeds = Ragged.of_sorted(holder, row[~dense][order], graph.items)
 
-        place = torch.searchsorted(roles, graph.facts.values)
-        held = torch.cat([roles, roles.new_full((1,), -1)])[place] == graph.facts.values
-        feeding, order = torch.cat([graph.catalogue[needed], graph.facts.rows[held]]).sort()
-        rows = torch.cat([item_row[needed], place[held] + first_role])
-        self._feeds = Ragged.of_sorted(feeding, rows[order], graph.items)
+        # After the roles come the items that matter, and a last row for all those that do not.
+        needed = torch.zeros_like(graph.made_cold).index_fill_(0, crowd.values, True).index_fill_(0, items, True)
+        self._height = len(roles) + int(needed.sum()) + 1
+        self._item_row = torch.where(needed, len(roles) + needed.cumsum(0), self._height) - 1
+        self.own_rows = self._item_row[items]
+        self.crowd = Ragged(crowd.offsets, self._item_row.index_select(0, crowd.values))
+        self.entity = Ragged(entity.offsets, role_row[role_of_path])
 
     def count(self, histories: Ragged) -> Tensor:
         """Rows × users."""
+        users = len(histories)
+        counts = self._holds.new_zeros(self._height * users)
+        counts.index_fill_(0, self._item_row.index_select(0, histories.values).mul_(users).add_(histories.rows), 1)
         entry, place = self._feeds.locate(histories.values)
-        cells = self._feeds.values.index_select(0, place).mul_(len(histories))
-        cells += histories.rows.index_select(0, entry)
-        counts = torch.zeros(self.height * len(histories), device=cells.device)
-        return counts.index_add_(0, cells, counts.new_ones(1).expand(len(cells))).view(self.height, -1)
+        cells = self._feeds.values.index_select(0, place).mul_(users).add_(histories.rows.index_select(0, entry))
+        counts = counts.index_add_(0, cells, counts.new_ones(len(cells))).view(self._height, users)
+        counts[: self._holds.shape[1]] = histories.times(self._holds).T
+        return counts

@@ -124,8 +124,13 @@ class Graph:
         return torch.bincount(self.item_entity_pairs[1], minlength=self.entities)
 
     @cached_property
+    def role_order(self) -> Tensor:
+        """The facts in order of their roles."""
+        return self.facts.values.argsort(stable=True)
+
+    @cached_property
     def sorted_roles(self) -> Tensor:
-        return self.facts.values.sort().values
+        return self.facts.values[self.role_order]
 
     def of_users(self, users: Tensor) -> Graph:
         """The graph that only these users' interactions make."""

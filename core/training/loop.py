@@ -18,8 +18,7 @@ from core.training.validation import Validation
 Progress = Callable[[float, str], None]  # the share that is done, and what is going on
 Curve = list[dict[str, float | None]]  # a row a check: step, loss, ndcg, and whatever else a course measures
 
-# A check within this share of the best one is no setback: a few hundred users measure no finer.
-_TOLERANCE, _PATIENCE = 0.03, 3
+_PATIENCE = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class Course(ABC):
     steps: int
     checks = 5
     clip_norm = math.inf
+    tolerance = 0.03  # a check within this share of the best is no setback: a few hundred users measure no finer
 
     def __init__(self, model: Model, run: Run) -> None:
         self.model, self.run, self.graph = model, run, run.validation.graph
@@ -106,7 +106,7 @@ class Course(ABC):
         standing.curve.append({"step": standing.step, "loss": loss, **figures, **self.watch()})
         merit = sum(figure or 0 for figure in figures.values())
         standing.best = max(standing.best, merit)
-        if merit >= standing.best * (1 - _TOLERANCE):
+        if merit >= standing.best * (1 - self.tolerance):
             standing.kept = {name: tensor.clone() for name, tensor in self.model.state_dict().items()}
             standing.setbacks = 0
         else:

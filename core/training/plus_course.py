@@ -34,6 +34,7 @@ class Fold:
 class PlusCourse(Course):
     model: KparPlus
     clip_norm = 0.2
+    tolerance = 0.1  # with no ids there is little to overfit, and the checks on cold items are noisy
 
     def __init__(self, model: KparPlus, run: Run) -> None:
         super().__init__(model, run)
@@ -45,7 +46,7 @@ class PlusCourse(Course):
         drawn = torch.rand(graph.items, generator=random, device=graph.device) < 0.05
         self.cold_check = (has_facts & drawn).nonzero()[:1024, 0]
         self.warm_chance = graph.popularity.sqrt()
-        self.cold_chance = (self.warm_chance * has_facts).index_fill_(0, self.cold_check, 0)
+        self.cold_chance = has_facts.float().index_fill_(0, self.cold_check, 0)
         self.warm_count = min(model.settings.batch_items, int(self.warm_chance.count_nonzero()))
         self.cold_count = min(model.settings.batch_cold_items, int(self.cold_chance.count_nonzero()))
 
