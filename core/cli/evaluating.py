@@ -24,7 +24,7 @@ _OVERVIEW = {
     "audiences": slice(None),
     "short-histories": ["protocol", "model", "history", *_BRIEF],
     "faithfulness": slice(None),
-    "shuffled-graph": slice(None),
+    "shuffled-graph": ["protocol", "model", "real", "shuffled", "difference", "p_value", "verdict"],
 }
 _TABLES = (*_OVERVIEW, "scores", "by-history", "by-popularity", "users", "curves")
 

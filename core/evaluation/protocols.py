@@ -30,6 +30,12 @@ PROTOCOLS = {
 }
 
 
+def protocol_of(name: str) -> Protocol:
+    """For a row of the leaderboard, where `cold` comes with `cold-mixed`."""
+    mixed = Protocol("cold", "The cold items are sought among all unseen items, and only they count as hits.")
+    return mixed if name == "cold-mixed" else PROTOCOLS[name]
+
+
 def protocols_for(data: Dataset) -> list[str]:
     """The protocols that this dataset has what it takes for."""
     able = {split: can_split(data, split) for split in {protocol.split for protocol in PROTOCOLS.values()}}

@@ -17,7 +17,7 @@ from core.evaluation.scoring import Tables, join
 
 
 @dataclass(frozen=True)
-class About:
+class ReportAbout:
     """Attributes:
     digest: Of the whole dataset.
     settings: By model, every setting that it was trained with.
@@ -38,7 +38,7 @@ class About:
 class Report:
     """Every summary is a DataFrame, empty if its protocol or check was not run."""
 
-    about: About
+    about: ReportAbout
     tables: Tables
 
     def __repr__(self) -> str:
@@ -54,12 +54,12 @@ class Report:
     def load(cls, path: str | Path) -> Report:
         manifest = read_manifest(path, "report")
         tables = {Path(name).stem: pd.read_parquet(Path(path, name)) for name in manifest["files"]}
-        return cls(About(**manifest["about"]), tables)
+        return cls(ReportAbout(**manifest["about"]), tables)
 
     @staticmethod
-    def peek(path: str | Path) -> About:
+    def peek(path: str | Path) -> ReportAbout:
         """What a saved report is about, without reading its tables."""
-        return About(**read_manifest(path, "report", verify=False)["about"])
+        return ReportAbout(**read_manifest(path, "report", verify=False)["about"])
 
     @classmethod
     def combine(cls, reports: Sequence[Report]) -> Report:
@@ -89,6 +89,11 @@ class Report:
     def users(self) -> pd.DataFrame:
         """A row a protocol, model and user: the length of the `history`, the `positives`, and every metric."""
         return summaries.plain(self.tables["users"])
+
+    @cached_property
+    def against_k(self) -> pd.DataFrame:
+        """The leaderboard's `scores` that have a cut-off, with that in a column `k`."""
+        return summaries.against_k(self.scores)
 
     @cached_property
     def long_tail(self) -> pd.DataFrame:

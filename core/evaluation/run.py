@@ -11,7 +11,7 @@ from core.data.dataset import Dataset
 from core.errors import KparError
 from core.evaluation.plan import Names, Plan, check_seed
 from core.evaluation.protocols import PROTOCOLS, listings
-from core.evaluation.report import About, Report
+from core.evaluation.report import ReportAbout, Report
 from core.evaluation.scoring import Exam, Tables, join
 from core.evaluation.splits import with_shuffled_graph
 from core.explain.faithfulness import faithfulness
@@ -60,7 +60,7 @@ def evaluate(
         notes.append(f"No scored user has a positive under {', '.join(missing)}.")
     if progress:
         progress(1, "Done")
-    about = About(data.digest, plan.protocols, seed, plan.device.type, plan.settings, plan.sample, notes)
+    about = ReportAbout(data.digest, plan.protocols, seed, plan.device.type, plan.settings, plan.sample, notes)
     return Report(about, joined)
 
 

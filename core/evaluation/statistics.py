@@ -23,9 +23,10 @@ def with_interval(groups: "SeriesGroupBy[Any, Any]") -> pd.DataFrame:
 
 
 def paired(first: pd.Series, second: pd.Series) -> dict[str, float]:
-    """The two-sided paired t-test on the users that both have."""
+    """The two-sided paired t-test on the users that both have. It is `clear` if its interval excludes 0."""
     gaps = (first - second).dropna()
     mean, deviation, count = float(gaps.mean()), float(gaps.std()), len(gaps)
     p_value = float(mean == 0 if deviation == 0 else 2 * stdtr(count - 1, -abs(mean) / deviation * count**0.5))
     half = float(margin(deviation, count))
-    return {"difference": mean, "difference_low": mean - half, "difference_high": mean + half, "p_value": p_value}
+    difference = {"difference": mean, "difference_low": mean - half, "difference_high": mean + half}
+    return difference | {"p_value": p_value, "clear": p_value < 1 - CONFIDENCE}

@@ -8,8 +8,8 @@ from pandas.api.typing import DataFrameGroupBy
 
 from core.evaluation.audiences import AUDIENCE
 from core.evaluation.metrics import HEADLINE, KS, METRICS
-from core.evaluation.protocols import PROTOCOLS
-from core.evaluation.statistics import CONFIDENCE, paired, with_interval
+from core.evaluation.protocols import protocol_of
+from core.evaluation.statistics import paired, with_interval
 
 _KEYS = ["protocol", "variant", "level", "model"]
 _COVERAGES = [f"coverage@{k}" for k in KS]
@@ -30,6 +30,12 @@ def scores(users: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts, names=["metric"]).reset_index()[[*_KEYS, "metric", "users", "value", "low", "high"]]
 
 
+def against_k(scores: pd.DataFrame) -> pd.DataFrame:
+    table = plain(scores[scores["metric"].str.contains("@")])
+    parts = table["metric"].str.partition("@")
+    return table.assign(metric=parts[0], k=parts[2].astype(int))
+
+
 def wide(scores: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """A column a metric. nDCG@10 comes first, with its interval."""
     headline = scores.loc[scores["metric"] == HEADLINE, [*keys, "users", "value", "low", "high"]]
@@ -45,7 +51,7 @@ def leaderboard(scores: pd.DataFrame, users: pd.DataFrame, runs: pd.DataFrame) -
     rows = []
     for protocol in users["protocol"].unique():
         ranked = board[board["protocol"] == protocol].sort_values(HEADLINE, ascending=False, kind="stable")
-        split = PROTOCOLS[protocol.removesuffix("-mixed")].split
+        split = protocol_of(protocol).split
         for row in ranked.to_dict("records"):
             model = row["model"]
             rival = next((other for other in ranked["model"] if other != model), None)
@@ -66,7 +72,7 @@ def shuffled_graph(users: pd.DataFrame) -> pd.DataFrame:
             real = each[protocol, model, ""]
             test, means = paired(real, shuffled), {"real": float(real.mean()), "shuffled": float(shuffled.mean())}
             effect = "helps" if test["difference"] > 0 else "hurts"
-            verdict = effect if test["p_value"] < 1 - CONFIDENCE else "no clear effect"
+            verdict = effect if test["clear"] else "no clear effect"
             rows.append({"protocol": protocol, "model": model, **means, **test, "verdict": verdict})
     return pd.DataFrame(rows)
 

@@ -1,0 +1,102 @@
+"""How the models of a report compare: on the whole, without the popular items, and on cold ones."""
+
+from __future__ import annotations
+
+import pandas as pd
+import streamlit as st
+
+import core
+from explorer import sidebar
+from explorer.widgets import charts, controls, text
+from explorer.widgets.table import Column, table
+
+METRICS = {"ndcg": "nDCG", "hit": "Hit", "precision": "Precision", "recall": "Recall"}
+MODEL, NDCG = Column("Model"), Column("nDCG@10", ".3f", "bar")
+_MOST_LINES = 6
+_BOARD = {
+    "model": MODEL,
+    "ndcg@10": NDCG,
+    "interval": Column("95% interval", hint="Of nDCG@10, over users."),
+    "hit@10": Column("Hit@10"),
+    "precision@10": Column("Precision@10"),
+    "recall@10": Column("Recall@10"),
+    "map": Column("MAP", hint="Mean average precision, down the whole list."),
+    "mpr": Column("MPR", ".1%", hint="Mean percentile rank of the held-out items. Lower is better."),
+    "coverage@10": Column("Coverage", ".0%", hint="The share of the items that reach someone's top 10."),
+    "training_seconds": Column("Training, s", ",.1f"),
+}
+
+
+def of(frame: pd.DataFrame, protocol: str) -> pd.DataFrame:
+    return frame[frame["protocol"] == protocol]
+
+
+def lines_by_model(
+    report: core.Report, protocol: str, rows: pd.DataFrame, key: str, x: tuple[str, str], y: tuple[str, str]
+) -> None:
+    """`x` and `y` are a column and its title. In a crowded report, the chosen model and the best others."""
+    ranked = sorted(of(report.leaderboard, protocol)["model"], key=lambda model: model != sidebar.model_name())
+    each = {model: rows[rows["model"] == model] for model in report.about.settings if model in ranked[:_MOST_LINES]}
+    charts.lines({model: (own[x[0]], own[y[0]]) for model, own in each.items()}, key, x[1], y[1], 280)
+    if len(ranked) > _MOST_LINES:
+        text.note("Not drawn: {}.", text.listed(ranked[_MOST_LINES:]))
+
+
+def _verdict(board: pd.DataFrame, scope: str = "") -> None:
+    best = board.iloc[0]
+    users, value = text.count(best["users"], "user"), f"{best['ndcg@10']:.3f}"
+    if len(board) == 1:
+        return text.finding(f"{{}} reaches an nDCG@10 of {{}}{scope}, over {users}.", best["model"], value)
+    clear = "a clear lead" if best["clear"] else "which chance could explain"
+    chance = "" if pd.isna(p := best["p_value"]) else "p < 0.001, " if p < 0.001 else f"p = {p:.2g}, "
+    lead = f"{best['difference']:.3f} ahead of {{}}, {clear} ({chance}{users})"
+    text.finding(f"{{}} ranks best{scope}, with an nDCG@10 of {{}}: {lead}.", best["model"], value, best["rival"])
+
+
+def _against_k(report: core.Report, protocol: str, metric: str) -> None:
+    rows = of(report.against_k, protocol)
+    axes = ("k", "Length of the list, k"), ("value", f"{METRICS[metric]}@k")
+    lines_by_model(report, protocol, rows[rows["metric"] == metric], f"k-{protocol}-{metric}", *axes)
+
+
+def leaderboard(report: core.Report, protocol: str) -> None:
+    board = of(report.leaderboard, protocol)
+    _verdict(board)
+    ends = zip(board["low"], board["high"], strict=True)
+    shown = board.assign(interval=[None if pd.isna(low) else f"{low:.3f} – {high:.3f}" for low, high in ends])
+    table(shown, "leaderboard", _BOARD, title="Leaderboard", height=460, export=board)
+    for pair in ("ndcg", "hit"), ("precision", "recall"):
+        for column, metric in zip(st.columns(2, gap="medium"), pair, strict=True):
+            with column:
+                _against_k(report, protocol, metric)
+
+
+def long_tail(report: core.Report) -> None:
+    _verdict(of(report.leaderboard, "long-tail"), " without the most popular tenth of the items")
+    rows = report.long_tail.assign(percent=100 * report.long_tail["removed"])
+    for column, metric in zip(st.columns(2, gap="medium"), ("hit", "ndcg"), strict=True):
+        with column:
+            axes = ("percent", "Most popular items removed, %"), (f"{metric}@10", f"{METRICS[metric]}@10")
+            lines_by_model(report, "long-tail", rows, f"tail-{metric}", *axes)
+    columns = {"model": MODEL, "removed": Column("Removed", ".0%"), "users": Column("Users"), "ndcg@10": NDCG}
+    columns |= {name: _BOARD[name] for name in ("hit@10", "recall@10", "coverage@10")}
+    table(report.long_tail, "long-tail", columns, title="Each step", height=250)
+
+
+def cold(report: core.Report) -> None:
+    _verdict(of(report.leaderboard, "cold"), " among items that no one had chosen")
+    metric = controls.tabs("Metric", "metric", METRICS)
+    titles = {"cold": "Cold items among themselves", "cold-mixed": "Sought in the whole catalogue"}
+    for column, (protocol, title) in zip(st.columns(2, gap="medium"), titles.items(), strict=True):
+        with column:
+            text.heading(title)
+            _against_k(report, protocol, metric)
+    columns = {
+        "model": MODEL,
+        "items": Column("Items"),
+        "ndcg@100": Column("Audience nDCG@100", ".3f", "bar", hint="Users ranked for each cold item."),
+        "most_active_ndcg@100": Column("Most active users", hint="The same, for naming those who choose the most."),
+        "reach_correlation": Column("Reach against real size", "+.2f", "bar", hint="Spearman's rank correlation."),
+    }
+    table(report.audiences, "audiences", columns, title="Their predicted audiences")
+    text.note("A tie counts as a miss, so a model that scores all cold items alike gets about 0.")

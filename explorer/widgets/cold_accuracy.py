@@ -1,0 +1,41 @@
+"""How far the cold-item lab's estimates can be trusted."""
+
+from __future__ import annotations
+
+import pandas as pd
+import streamlit as st
+
+import core
+from explorer.library import reports
+from explorer.widgets import controls, text
+
+
+def cold_accuracy(model: core.Recommender) -> None:
+    """From the newest cold report of this dataset, model and settings; or else from the model's own validation."""
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        for saved in reports.saved_for(model.data):
+            if "cold" in saved.about.protocols and saved.about.settings.get(model.name) == model.settings:
+                board = saved.open().leaderboard.set_index(["protocol", "model"])["ndcg@10"]
+                if ("cold", model.name) in board.index:
+                    _measured(saved.open(), model.name, board["cold", model.name])
+                    return controls.link("See the report", "evaluation", report=saved.folder.name, figure="cold")
+        checks = model.curve.get("cold_ndcg", pd.Series()).dropna()
+        if len(checks):
+            template = "Not yet tested on cold items. On validation during training, they reached an nDCG@10 of {}."
+            text.note(template, f"{checks.iloc[-1]:.2f}")
+        else:
+            text.note("The accuracy of {} on this dataset's cold items has not been measured.", model.name)
+        controls.link("Run a cold evaluation", "evaluation")
+
+
+def _measured(report: core.Report, name: str, ndcg: float) -> None:
+    row = report.audiences[report.audiences["model"] == name].iloc[0]
+    correlation = row["reach_correlation"]
+    text.note(
+        "Measured on {}: nDCG@10 {} among them; audiences {} by nDCG@100, against {} for the most active users; {}.",
+        text.count(row["items"], "held-out cold item") + (" and a sample of users" if report.about.sample else ""),
+        *(f"{value:.2f}" for value in (ndcg, row["ndcg@100"], row["most_active_ndcg@100"])),
+        "reach did not tell their sizes apart"
+        if pd.isna(correlation)
+        else f"rank correlation of reach and real size {text.signed(correlation)}",
+    )
