@@ -13,15 +13,23 @@ if TYPE_CHECKING:
     from core.data.report import ImportReport as ImportReport
     from core.errors import KparError as KparError
     from core.evaluation.plan import CHECKS as CHECKS
+    from core.evaluation.plan import default_models as default_models
     from core.evaluation.protocols import PROTOCOLS as PROTOCOLS
+    from core.evaluation.protocols import protocol_of as protocol_of
     from core.evaluation.protocols import protocols_for as protocols_for
     from core.evaluation.report import Report as Report
+    from core.evaluation.report import ReportAbout as ReportAbout
     from core.evaluation.run import evaluate as evaluate
     from core.evaluation.tuning import tune as tune
     from core.explain.attribution import Attribution as Attribution
     from core.explain.attribution import PathInside as PathInside
+    from core.explain.diagram import Diagram as Diagram
+    from core.explain.diagram import Part as Part
+    from core.explain.diagram import path_diagram as path_diagram
     from core.explain.explanation import Explanation as Explanation
     from core.explain.faithfulness import Comparison as Comparison
+    from core.explain.faithfulness import mean_curves as mean_curves
+    from core.explain.faithfulness import standings as standings
     from core.explain.reach import Reach as Reach
     from core.explain.wording import relation_words as relation_words
     from core.export import to_csv as to_csv
@@ -51,6 +59,14 @@ _HOMES = {
     "PROTOCOLS": "core.evaluation.protocols",
     "protocols_for": "core.evaluation.protocols",
     "CHECKS": "core.evaluation.plan",
+    "default_models": "core.evaluation.plan",
+    "protocol_of": "core.evaluation.protocols",
+    "ReportAbout": "core.evaluation.report",
+    "Diagram": "core.explain.diagram",
+    "Part": "core.explain.diagram",
+    "path_diagram": "core.explain.diagram",
+    "mean_curves": "core.explain.faithfulness",
+    "standings": "core.explain.faithfulness",
     "to_csv": "core.export",
     "relation_words": "core.explain.wording",
 }

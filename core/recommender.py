@@ -5,20 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from torch import Tensor
 
 from core.data.dataset import Dataset
 from core.errors import KparError
-from core.explain import attribution, counterfactual, drivers, faithfulness, lab, lists, lookup, reach
+from core.explain import attribution, counterfactual, drivers, examples, faithfulness, lab, lists, lookup, reach
 from core.explain.edits import FactsByItem, ItemsByUser, edit_histories, edit_items
 from core.explain.explanation import Explanation
 from core.explain.view import Fact, View
 from core.models.base import Abilities
 from core.training.loop import Progress
 from core.training.trained import load_trained, save_trained, train
+
+if TYPE_CHECKING:  # networkx is slow to import
+    from core.explain.diagram import Diagram
 
 Ids = Iterable[str]
 
@@ -227,6 +230,16 @@ class Recommender:
         view = self.view
         item_place = None if item is None else view.items.place(item)
         return lookup.facts(view, item_place, None if entity is None else view.entities.place(entity))
+
+    def example(self) -> examples.Example:
+        """A user, an item and some facts that make a good first look."""
+        return examples.example(self.data)
+
+    def neighbourhood(self, item: str) -> Diagram:
+        """The item's facts, and the items that share them, laid out as a graph."""
+        from core.explain.diagram import neighbourhood
+
+        return neighbourhood(self.view, self.view.items.place(item))
 
     def counts(self) -> dict[str, int]:
         return lookup.counts(self.view)

@@ -1,4 +1,4 @@
-"""Start with `streamlit run explorer/app.py`, or `kpar explore`."""
+"""The pages. server.py serves them: start it with `kpar explore`."""
 
 import os
 import sys
@@ -16,6 +16,12 @@ from explorer import shell
 
 PAGES = [
     st.Page("screens/user.py", title="User", icon=":material/person:", default=True),
+    st.Page("screens/item.py", title="Item", icon=":material/category:"),
+    st.Page("screens/attribution.py", title="Attribution", icon=":material/balance:"),
+    st.Page("screens/lab.py", title="Cold-item lab", icon=":material/science:"),
+    st.Page("screens/overview.py", title="Overview", icon=":material/monitoring:"),
+    st.Page("screens/evaluation.py", title="Evaluation", icon=":material/leaderboard:"),
+    st.Page("screens/data.py", title="Data", icon=":material/upload_file:"),
 ]
 
-shell.run(st.navigation(PAGES))
+shell.run(PAGES)

@@ -3,14 +3,17 @@
 import streamlit as st
 
 from core import KparError
-from explorer import sidebar, state
+from explorer import login, sidebar, state
 from explorer.widgets import progress, text
 from explorer.widgets.files import ASSETS, read
 
 
-def run(page: st.Page) -> None:
+def run(pages: list[st.Page]) -> None:
     logo = read(ASSETS / "logo.svg")
-    st.set_page_config(f"{page.title} · KPAR Explorer", logo, "wide", initial_sidebar_state=224)
+    # First, or the browser would fetch the page's icon from Google to put on its tab.
+    st.set_page_config(page_icon=logo, layout="wide", initial_sidebar_state=224)
+    page = st.navigation(pages)
+    st.set_page_config(f"{page.title} · KPAR Explorer")
     st.logo(logo, size="large")
     st.html(f"<style>{read(ASSETS / 'styles.css')}</style>")
     # These places exist in every run: if they came and went, what follows would be mounted anew and lose its zoom.
@@ -19,6 +22,7 @@ def run(page: st.Page) -> None:
     state.read_link(page.url_path)
     try:
         sidebar.draw()
+        login.draw()
         page.run()
     except KparError as error:
         text.notice(str(error))

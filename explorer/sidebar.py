@@ -33,18 +33,28 @@ def model_name() -> str:
 def model() -> core.Recommender:
     """The chosen model, for a page that needs one. If it is not ready, the page ends here and says why."""
     name = model_name()
-    folder = source().model_folder(name)
-    if folder.exists() and not training.is_running(folder):
-        return remembering(open_model(folder))
+    if is_trained():
+        return remembering(open_model(source().model_folder(name)))
     text.title(f"{name} on {source().title}", core.MODELS[name].summary)
+    offer_training()
+    state.write_link()
+    st.stop()
+
+
+def is_trained() -> bool:
+    folder = source().model_folder(model_name())
+    return folder.exists() and not training.is_running(folder)
+
+
+def offer_training() -> None:
+    """A button that trains the chosen model, or the progress of its training."""
+    folder = source().model_folder(name := model_name())
     if training.is_running(folder):
         text.finding("The model is being trained. You can close this page: the training carries on.")
         _watch(folder)
     else:
         text.finding("This model has not been trained on this dataset yet.")
         _offer(source(), name)
-    state.write_link()
-    st.stop()
 
 
 def draw() -> None:
@@ -52,14 +62,12 @@ def draw() -> None:
     with st.sidebar:
         controls.select("Dataset", "data", titles, chosen.key, lambda key: state.start_afresh(data=key, model=None))
         name = model_name()
-        folder = chosen.model_folder(name)
-        first_launch = chosen.kind == "sample" and name == chosen.default_model and not folder.exists()
-        if first_launch and not training.was_started(folder) and not access.refusal("train", folder):
-            training.start(chosen, name)
+        if chosen.kind == "sample" and name == chosen.default_model:
+            training.start_sample()
         controls.select("Model", "model", {each: each for each in core.MODELS}, name)
         text.note("{}", core.MODELS[name].summary)
-        ready = [each for each in core.MODELS if chosen.model_folder(each).exists()]
-        text.note("Trained on this dataset: {}.", ", ".join(ready) or "none yet")
+        if others := [each for each in core.MODELS if each != name and chosen.model_folder(each).exists()]:
+            text.note("Also trained: {}.", text.listed(others))
 
 
 def _offer(chosen: sources.Source, name: str) -> None:

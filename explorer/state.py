@@ -3,11 +3,13 @@
 Each name holds a list of strings. Pages share one set of names, and so keep a selection between them.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 
 import streamlit as st
 
-from core import Recommender
+import core
 from explorer.widgets import text
 
 MOST_EDITS = 50
@@ -68,7 +70,12 @@ def start_afresh(**kept: Change) -> None:
     update(**kept)
 
 
-def known(model: Recommender, kind: str, name: str) -> list[str]:
+def another_user(user: str | None) -> dict[str, Change]:
+    """The changes that turn to a user, and drop what belonged to the one before."""
+    return {"user": user} | dict.fromkeys(("who", "liked", "edit", "pick", "other", "node", "path"))
+
+
+def known(model: core.Recommender, kind: str, name: str) -> list[str]:
     """The ids under `name` that the data has. A stale link's others are dropped, with a sentence."""
     wanted = get_all(name)
     found = model.describe(kind, wanted)["id"].tolist() if wanted else []
@@ -78,7 +85,7 @@ def known(model: Recommender, kind: str, name: str) -> list[str]:
     return found
 
 
-def known_one(model: Recommender, kind: str, name: str) -> str | None:
+def known_one(model: core.Recommender, kind: str, name: str) -> str | None:
     return next(iter(known(model, kind, name)), None)
 
 

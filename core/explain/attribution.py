@@ -148,6 +148,11 @@ class PathInside:
     baseline: float
     gap: float
 
+    def heat_map(self, head: int | None = None) -> pd.DataFrame:
+        """A row a reading `token` and a column a token read, for one head or the mean of all."""
+        cells = self.self_attention if head is None else self.self_attention[self.self_attention["head"] == head]
+        return self.tokens[["token"]].join(cells.pivot_table("attention", "reader", "read").add_prefix("reads_"))
+
 
 def inside_path(why: Explanation, row: int) -> PathInside:
     from captum.attr import ShapleyValues

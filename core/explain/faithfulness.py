@@ -109,3 +109,16 @@ def _delete(features: Features, methods: tuple[str, ...] | None, seed: int) -> p
     new_ranks = ranks_without(why.view, int(why.cohort.users), why.item, [*map(why.view.tensor, distinct)])
     drops_out = [new_ranks[distinct.index(trial)] > TOP for trial in trials]
     return deletion_curves(features, rankings, list(COUNTS)).assign(drops_out=drops_out)
+
+
+def mean_curves(deletions: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `faithfulness`, averaged over its users."""
+    return deletions.groupby(["method", "top"], sort=False, as_index=False).mean(numeric_only=True)
+
+
+def standings(curves: pd.DataFrame) -> pd.DataFrame:
+    """Each method's deletion curves as their means, best first. Those within 1% of the largest fall are `best`."""
+    table = curves[curves["top"] > 0].drop(columns="top").groupby("method", sort=False, as_index=False).mean()
+    fall = table["fall_when_masked"]
+    table["best"] = fall >= fall.max() - 0.01 * abs(fall.max())
+    return table.sort_values("fall_when_masked", ascending=False, kind="stable", ignore_index=True)

@@ -42,6 +42,10 @@ class Reach:
         """Among all users: a count, or an estimate if `sampled`."""
         return round(self.share * self.total)
 
+    def shared_with(self, other: "Reach") -> int:
+        """How many of `users` the other item reaches too."""
+        return round(len({*self.user_ids} & {*other.user_ids}) / self.counted * self.total)
+
 
 def panel(view: View) -> Tensor:
     """The users whom whole-catalogue figures are counted on: all of them, unless that would take too long."""

@@ -11,6 +11,7 @@ import platformdirs
 import streamlit as st
 
 import core
+from explorer import access
 from explorer.library.models import open_model
 
 DEFAULT_MODEL = "kpar-plus"
@@ -56,9 +57,14 @@ class Source:
         return (data_folder() if self.kind == "added" else cache_folder()) / "models" / self.data.digest[:24] / name
 
 
+SAMPLE = Source("sample", "Sample films", "sample", "sample")
+
+
 def available() -> list[Source]:
-    """Every dataset that a visitor can open; the first is the default."""
-    sources = [Source("sample", "Sample films", "sample", "sample")]
+    """Every dataset that this visitor can open; the first is the default. Pages reach data through here alone."""
+    sources = [SAMPLE]
+    if access.is_guest():
+        return sources
     if opened := os.environ.get("KPAR_MODEL"):
         folder = Path(opened).resolve()
         sources.insert(0, Source("opened", folder.name, "opened", str(folder)))

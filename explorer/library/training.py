@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from explorer import access
 from explorer.library import worker
-from explorer.library.sources import Source
+from explorer.library.sources import SAMPLE, Source
 from explorer.library.worker import beside
 from explorer.widgets.files import ROOT
 
@@ -27,8 +27,19 @@ class Status:
 
 
 def start(source: Source, name: str) -> None:
+    access.require("train", source.model_folder(name))
+    _launch(source, name)
+
+
+def start_sample() -> None:
+    """The server's own doing, whoever visits, and once: a training that was cancelled or failed is left alone."""
+    folder = SAMPLE.model_folder(SAMPLE.default_model)
+    if not folder.exists() and folder not in _started and access.is_writable(folder):
+        _launch(SAMPLE, SAMPLE.default_model)
+
+
+def _launch(source: Source, name: str) -> None:
     folder = source.model_folder(name)
-    access.require("train", folder)
     with _starting:
         if is_running(folder):
             return
@@ -43,11 +54,6 @@ def cancel(folder: Path) -> None:
     """The checkpoint stays, so the next start carries on from it."""
     access.require("train", folder)
     beside(folder, "cancel").touch()
-
-
-def was_started(folder: Path) -> bool:
-    """By this server."""
-    return folder in _started
 
 
 def is_running(folder: Path) -> bool:

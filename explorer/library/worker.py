@@ -34,19 +34,14 @@ def _train(kind: str, location: str, name: str, folder: Path) -> None:
     progress(0, "Reading the data")
     data = core.Recommender.load(location).data if kind == "opened" else core.Dataset.load(location)
     checkpoint = beside(folder, "checkpoint")
-    core.Recommender.train(data, name, progress=progress, checkpoint=checkpoint).save(folder, force=True)
+    core.Recommender.train(data, name, progress=progress, checkpoint=checkpoint).save(folder)
     checkpoint.unlink(missing_ok=True)
 
 
 def main(kind: str, location: str, name: str, out: str) -> None:
     folder = Path(out)
-
-    def version() -> int | None:
-        return folder.stat().st_mtime_ns if folder.exists() else None
-
-    before = version()
     with FileLock(beside(folder, "training")):
-        if version() != before:  # another launch trained it while this one waited
+        if folder.exists():  # another launch trained it while this one started or waited
             return
         try:
             _train(kind, location, name, folder)

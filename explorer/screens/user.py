@@ -1,12 +1,80 @@
 """What is this user recommended, and why?"""
 
-from explorer import sidebar, state
-from explorer.widgets import text
-from explorer.widgets.picker import picker
-from explorer.widgets.table import table
+import streamlit as st
 
-model = sidebar.model()
+from explorer import sidebar, state
+from explorer.panels import questions
+from explorer.panels.asker import asker, user_picker
+from explorer.widgets import controls, text
+from explorer.widgets.picker import picker
+from explorer.widgets.table import Column, Rows, table
+
+QUESTIONS = {"why": "Why?", "why-not": "Why not?", "what-if": "What if?", "smallest-change": "Smallest change"}
+
+saved = sidebar.model()
 text.title("User", "What is this person recommended, and why?")
-user = state.known_one(model, "user", "user") or model.search("user")["id"][0]
-picker(model, "user", "User", "user", lambda key: state.update(user=key), user)
-table(model.recommend(user), "recommendations", title="Top 10")
+who = asker(saved)
+model, only = who.model, state.known_one(saved, "entity", "only")
+
+
+def switch(kind: str) -> None:
+    visitor = {"who": kind, "liked": saved.example().liked} if kind == "visitor" else {}
+    state.update(**state.another_user(state.get("user")) | visitor)
+
+
+def like(item: str) -> None:
+    state.update(liked=dict.fromkeys([*state.get_all("liked"), item]), pick=None, node=None)
+
+
+def select(item: str) -> None:
+    asked = state.get("question")
+    state.update(pick=item, node=None, question=asked if asked == "smallest-change" else None)
+
+
+def limit(entity: str | None = None) -> None:
+    state.update(only=entity, pick=None, node=None)
+
+
+left, right = st.columns([1, 2.15], gap="medium")
+with left:
+    as_visitor = controls.tabs("Who", "who", {"user": "Known user", "visitor": "New visitor"}, switch) == "visitor"
+    if as_visitor and not who.is_visitor:
+        with right:
+            text.finding("{}", model.lacks("new_visitors"))
+        st.stop()
+    with st.container(horizontal=not as_visitor):
+        if as_visitor:
+            picker(model, "item", "Add something they like", "like", like)
+            rows = Rows("id", action="Remove", on_action=lambda item: state.toggle("liked", item, pick=None))
+            liked = model.describe("item", state.get_all("liked"))
+            table(liked, "liked", {"label": Column("Item")}, rows, "They like", 170)
+        else:
+            user_picker(who)
+        picker(model, "entity", "Only items with", "only", limit, only, limit)
+    candidates = model.facts(entity=only)["item_id"].tolist() if only else None
+    top = model.recommend(who.user, only=candidates, reasons=int(model.abilities.paths))
+    item = who.picked(next(iter(top["item_id"]), None))
+    columns = {
+        "rank": Column("#"),
+        "name": Column("Item", under="reasons" if "reasons" in top else None),
+        "score": Column("Score", ".2f"),
+    }
+    title = "Top 10 within the filter" if only else "Top 10"
+    table(top, "recommendations", columns, Rows("item_id", item, select), title, 330 if as_visitor else 560)
+    question = state.one_of("question", list(QUESTIONS))
+    if question != "what-if" and not as_visitor:
+        questions.history(who)
+with right:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        controls.tabs("Question", "question", QUESTIONS)
+        questions.edits_note(who)
+    if question == "what-if":
+        questions.what_if(who)
+    elif item is None:
+        text.finding("Nothing is left to recommend: every item" + " within the filter" * bool(only) + " was chosen.")
+    elif question == "why-not":
+        questions.why_not(who)
+    elif question == "smallest-change":
+        questions.smallest_change(who, item)
+    else:
+        questions.why(who, item)

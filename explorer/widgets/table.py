@@ -45,6 +45,7 @@ def table(
     title: str = "",
     height: int = 420,
     export: pd.DataFrame | None = None,
+    most: int = _MOST_ROWS,
 ) -> None:
     """Shows the first rows of some columns. The CSV, named after `key`, has all of `frame`, or of `export`."""
     with st.container(gap=None):
@@ -62,10 +63,15 @@ def table(
             )
         _mount(
             key=key,
-            data=table_data(frame, columns, rows) | {"height": height},
+            data=table_data(frame, columns, rows, most) | {"height": height},
             on_selected_change=on_event(key, "selected", rows and rows.on_select),
             on_acted_change=on_event(key, "acted", rows and rows.on_action),
         )
+
+
+def bare_table(frame: pd.DataFrame, key: str) -> None:
+    """Only to be looked at: no title, no export."""
+    _mount(key=key, data=table_data(frame, None))
 
 
 def table_data(
@@ -100,6 +106,8 @@ def _column(frame: pd.DataFrame, name: str, column: Column) -> dict[str, Any]:
 
 
 def _words(cell: object, layout: str) -> str:
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
     if isinstance(cell, Sequence) and not isinstance(cell, str):
         return " · ".join(map(str, cell))
     return format(cell, layout).replace("-", "−") if layout and isinstance(cell, int | float) else format(cell, layout)

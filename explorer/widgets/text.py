@@ -7,6 +7,8 @@ from html import escape
 
 import streamlit as st
 
+from explorer import access
+
 
 def _filled(template: str, values: tuple[object, ...], tag: str) -> str:
     return template.format(*(f"<{tag}>{escape(str(value))}</{tag}>" for value in values))
@@ -39,10 +41,10 @@ def reserve_notices() -> None:
     st.session_state["notices"] = st.empty(), []
 
 
-def notice(sentence: str) -> None:
-    """Something that went wrong, at the top of the page."""
-    place, sentences = st.session_state["notices"]
-    sentences.append(sentence)
+def notice(sentence: str, here: bool = False) -> None:
+    """Something that went wrong, at the top of the page or else `here`."""
+    place, sentences = (st, []) if here else st.session_state["notices"]
+    sentences.append(access.discreet(sentence))
     place.html("".join(f'<p class="kpar-notice" role="alert">{escape(each)}</p>' for each in dict.fromkeys(sentences)))
 
 
@@ -52,3 +54,11 @@ def count(number: float, noun: str, plural: str = "") -> str:
 
 def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"
+
+
+def signed(number: float, layout: str = ".2f") -> str:
+    return format(number, f"+{layout}").replace("-", "−")
+
+
+def listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -1,6 +1,7 @@
 """A real server and a real browser, for the tests, the benchmark and the screenshots."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -11,24 +12,21 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-APP = Path(__file__).resolve().parents[2] / "explorer" / "app.py"
+APP = Path(__file__).resolve().parents[2] / "explorer" / "server.py"
 expect.set_options(timeout=30_000)
 
-# Counts the runs that have ended, and notes when the page last changed.
+# Notes when the page was last clicked, and when it last changed.
 _WATCH = """
-window.runs = 0;
-new MutationObserver((changes) => {
-  window.changedAt = performance.now();
-  for (const { attributeName, oldValue } of changes)
-    if (attributeName === "data-test-script-state" && oldValue === "running") window.runs++;
-}).observe(document, { subtree: true, childList: true, characterData: true, attributeOldValue: true,
-                       attributeFilter: ["data-test-script-state", "data-drawn"] });
+new MutationObserver(() => (window.changedAt = performance.now())).observe(document,
+  { subtree: true, childList: true, characterData: true, attributeFilter: ["data-test-script-state", "data-drawn"] });
 addEventListener("pointerdown", () => (window.clickedAt = performance.now()), true);
 """
-_SETTLED = """(runs) => window.runs > runs && performance.now() - window.changedAt > 60
+_SETTLED = """() => performance.now() - window.changedAt > 60
   && document.querySelector(".stApp[data-test-script-state=notRunning]")
   && !document.querySelector("[data-testid=stSkeleton], .kpar-graph:not([data-drawn])")"""
+_PATIENCE = 90  # seconds
 
 
 def find_chromium():
@@ -67,29 +65,42 @@ class Visitor:
     """One browser tab. `problems` collects console errors, dialogs, and requests to anywhere but the server."""
 
     def __init__(self, context, address):
-        self.address, self.problems, self.page = address, [], context.new_page()
+        self.address, self.problems, self.runs, self.page = address, [], 0, context.new_page()
         page, report = self.page, self.problems.append
         page.add_init_script(_WATCH)
-        page.on("console", lambda line: line.type == "error" and report(f"{line.text} {line.location['url']}"))
+        page.on("console", self._read_console)
         page.on("pageerror", lambda error: report(str(error)))
         page.on("dialog", lambda dialog: (report(f"dialog: {dialog.message}"), dialog.dismiss()))
         own = (f"{address}/", "data:", "blob:", "file:")
         page.on("request", lambda request: request.url.startswith(own) or report(f"request: {request.url}"))
+        page.on("websocket", lambda connection: connection.on("framereceived", self._count_runs))
+
+    def _read_console(self, line):
+        # Opened at /item, Streamlit's own client first asks whether /item is the server's root, and is told 404.
+        is_probe = re.fullmatch(rf"{self.address}/\w+/_stcore/(health|host-config)", line.location["url"])
+        if line.type == "error" and not is_probe:
+            self.problems.append(f"{line.text} {line.location['url']}")
+
+    def _count_runs(self, frame):
+        message = ForwardMsg.FromString(frame)
+        self.runs += message.HasField("script_finished") and message.script_finished == message.FINISHED_SUCCESSFULLY
 
     def open(self, path="", **view):
-        self.page.goto(f"{self.address}/{path}?{urlencode(view, doseq=True)}")
-        self.settle()
+        with self.redrawing():
+            self.page.goto(f"{self.address}/{path}?{urlencode(view, doseq=True)}")
         return self
-
-    def settle(self, runs=0):
-        self.page.wait_for_function(_SETTLED, arg=runs, polling=25, timeout=120_000)
-        assert not self.page.get_by_test_id("stException").count(), "the page raised an exception"
 
     @contextmanager
     def redrawing(self):
-        runs = self.page.evaluate("window.runs")
+        """Waits until the server has run the page again, and the browser has drawn it."""
+        runs, deadline = self.runs, time.monotonic() + _PATIENCE
         yield
-        self.settle(runs)
+        while self.runs == runs:
+            assert time.monotonic() < deadline, "the server did not run the page again"
+            self.page.wait_for_timeout(25)
+        self.page.wait_for_timeout(25)
+        self.page.wait_for_function(_SETTLED, polling=25, timeout=1000 * _PATIENCE)
+        assert not self.page.get_by_test_id("stException").count(), "the page raised an exception"
 
     def click(self, target):
         """A locator, or the text of a button, tab or link. Returns once the page is redrawn."""
@@ -117,6 +128,16 @@ class Visitor:
     def select(self, name, title):
         self.widget(f"control-{name}").get_by_role("combobox").click()
         self.click(self.page.get_by_role("option", name=title, exact=True))
+
+    def click_node(self, key, node):
+        """With the mouse, where the canvas shows it."""
+        canvas = self.widget(key).locator("canvas")
+        where = "(root, node) => root.network.canvasToDOM(root.network.getPosition(node))"
+        with self.redrawing():
+            canvas.click(position=self.widget(key).locator(".kpar-graph").evaluate(where, node))
+
+    def node_labels(self, key):
+        return self.widget(key).locator("canvas button").all_text_contents()
 
     @property
     def text(self):

@@ -1,0 +1,66 @@
+"""Who is asking: a known user or a new visitor, with the edits of their history that the view holds."""
+
+from dataclasses import dataclass
+
+from core import Recommender
+from explorer import state
+from explorer.widgets.picker import picker
+
+ADD, REMOVE = "add", "remove"
+
+
+@dataclass(frozen=True)
+class Asker:
+    """`before` knows the user but not the `edits`, which are pairs of ADD or REMOVE and an item."""
+
+    user: str
+    is_visitor: bool
+    before: Recommender
+    model: Recommender
+    edits: list[tuple[str, str]]
+
+    def picked(self, default: str | None) -> str | None:
+        return state.known_one(self.model, "item", "pick") or default
+
+
+def unused_id(model: Recommender, kind: str, wanted: str) -> str:
+    while len(model.describe(kind, [wanted])):
+        wanted += "*"
+    return wanted
+
+
+def asker(model: Recommender) -> Asker:
+    is_visitor = state.get("who") == "visitor" and model.abilities.new_visitors
+    if is_visitor:
+        user = unused_id(model, "user", "Visitor")
+        model = model.edit(visitors={user: state.known(model, "item", "liked")})
+    else:
+        user = state.known_one(model, "user", "user") or model.example().user_id
+    edits = _edits(model)
+    add, remove = ({user: [item for done, item in edits if done == verb]} for verb in (ADD, REMOVE))
+    return Asker(user, is_visitor, model, model.edit(add=add, remove=remove) if edits else model, edits)
+
+
+def _edits(model: Recommender) -> list[tuple[str, str]]:
+    edits = [(verb, item) for verb, _, item in (each.partition(":") for each in state.get_all("edit"))]
+    items = set(model.describe("item", [item for _, item in edits])["id"]) if edits else set()
+    usable = [(verb, item) for verb, item in edits if verb in (ADD, REMOVE) and item in items]
+    if stale := [item for verb, item in edits if (verb, item) not in usable]:
+        state.report_stale("edited item", stale[0])
+        state.update(edit=[f"{verb}:{item}" for verb, item in usable])
+    return usable
+
+
+def edit_history(verb: str, *items: str) -> None:
+    """Adding what was removed, or the reverse, takes the earlier edit back."""
+    edits = state.get_all("edit")
+    for item in items:
+        opposite = f"{ADD if verb == REMOVE else REMOVE}:{item}"
+        edits = [each for each in edits if each != opposite] if opposite in edits else [*edits, f"{verb}:{item}"]
+    state.update(edit=list(dict.fromkeys(edits)), node=None)
+
+
+def user_picker(who: Asker) -> None:
+    known = None if who.is_visitor else who.user
+    label = "User (now a new visitor)" if who.is_visitor else "User"
+    picker(who.model, "user", label, "user", lambda user: state.update(**state.another_user(user)), known)

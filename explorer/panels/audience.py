@@ -1,0 +1,41 @@
+"""Who would be recommended an item, and along which paths."""
+
+import pandas as pd
+
+from core import Reach, Recommender
+from explorer import state
+from explorer.widgets import text
+from explorer.widgets.explanation import explanation
+from explorer.widgets.table import Column, Rows, table
+
+_EXTRAS = {
+    "item_rank": Column("Its rank", hint="The item's place in this user's own list."),
+    "chose_it": Column("Chose it"),
+}
+
+
+def audience_table(users: pd.DataFrame, title: str, height: int) -> str | None:
+    """Returns the selected user."""
+    ids = users["user_id"].tolist()
+    user = state.one_of("member", ids) if ids else None
+    columns = {"rank": Column("#"), "user_id": Column("User"), "score": Column("Score", ".3f", "bar")}
+    columns |= {name: column for name, column in _EXTRAS.items() if name in users}
+    rows = Rows("user_id", user, lambda key: state.update(member=key, node=None))
+    table(users, "audience", columns, rows, title, height)
+    return user
+
+
+def member_paths(model: Recommender, user: str | None, item: str) -> None:
+    if user is None:
+        text.note("It has no audience: everyone has it already, or no path leads to it from anyone.")
+    elif lack := model.lacks("paths"):
+        text.note("{}", lack)
+    else:
+        text.heading(f"Why user {user}?")
+        explanation(model.explain(user, item), model.name, lead=False)
+
+
+def reach_finding(name: str, reach: Reach, tail: str = "", *values: object) -> None:
+    sample = f", judging by a random sample of {reach.counted:,}" if reach.sampled else ""
+    template = f"{{}} would be in the top 10 of an estimated {{}} of {reach.total:,} users{sample}{tail}."
+    text.finding(template, name, f"{reach.users:,}", *values)

@@ -1,0 +1,113 @@
+"""What is in the data, how did training go, and what drives the recommendations?"""
+
+import streamlit as st
+
+from explorer import sidebar, state
+from explorer.widgets import charts, controls, text
+from explorer.widgets.table import Column, Rows, table
+
+model = sidebar.model()
+text.title("Overview", "What is in the data, and what drives the recommendations?")
+counts = model.counts()
+names = ("users", "items", "interactions", "entities", "relations", "facts", "cold_items")
+text.figures({name.replace("_", " ").capitalize(): f"{counts[name]:,}" for name in names})
+text.note(
+    "Graph coverage: {} of items have facts and {} share an entity with another; {} of interactions are with an item that has facts.",
+    text.percent(counts["items_with_facts"] / counts["items"]),
+    text.percent(counts["items_sharing_an_entity"] / counts["items"]),
+    text.percent(counts["interactions_with_facts"] / counts["interactions"]),
+)
+
+
+def drivers() -> None:
+    if lack := model.lacks("paths"):
+        return text.finding("{}", lack)
+    overview = model.overview()
+    if overview.entities.empty:
+        return text.finding(
+            "No recommendation has a path through an entity: all the evidence is what people chose together."
+        )
+    raw, corrected = overview.entities, overview.entities.sort_values("drive_per_item", ascending=False)
+    template = "{} drives recommendations most in total; for its size, {} does."
+    text.finding(template, raw["name"].iloc[0], corrected["name"].iloc[0])
+    measure = overview.measure.capitalize()
+    total, each = Column(measure, ".3f", "bar"), Column("For each item", ".4f", "bar")
+    rows = Rows("entity_id", state.get("entity"), lambda entity: state.update(entity=entity))
+    left, middle, right = st.columns(3)
+    with left:
+        per_fact = overview.relations.assign(per_1000_facts=1000 * overview.relations["drive_per_fact"])
+        columns = {
+            "relation": Column("Relation"),
+            "drive": total,
+            "per_1000_facts": Column("For 1,000 facts", ".3f", "bar"),
+        }
+        table(per_fact, "relations", columns, title="Relations", export=overview.relations)
+        text.note(
+            "The mean {} in a recommendation, over {} random ones from the top 10s of {}. "
+            "“(people)” stands for paths through those who chose both items.",
+            overview.measure,
+            f"{overview.explained:,}",
+            whose(overview.counted, overview.total),
+        )
+        if state.get("entity"):
+            controls.link("Open the selected entity", "item", node=None, driven=None)
+    columns = {"name": Column("Entity"), "items": Column("Items")}
+    with middle:
+        table(raw, "entities", columns | {"drive": total}, rows, "Entities, in total", 470)
+    with right:
+        table(corrected, "entities-corrected", columns | {"drive_per_item": each}, rows, "Corrected for size", 470)
+
+
+def whose(counted: int, total: int) -> str:
+    return f"a random sample of {counted:,} users" if counted < total else f"all {total:,} users"
+
+
+def exposure() -> None:
+    overview = model.overview()
+    never, share = overview.never_recommended, text.percent(len(overview.never_recommended) / counts["items"])
+    template = (
+        f"{{}} of {counts['items']:,} items ({share}) are in no top 10 of {whose(overview.counted, overview.total)}."
+    )
+    text.finding(template, f"{len(never):,}")
+    columns = {"name": Column("Item"), "popularity": Column("Chosen by", look="bar")}
+    rows = Rows("item_id", state.get("item"), lambda item: state.update(item=item))
+    left, right = st.columns(2, gap="medium")
+    with left:
+        table(never, "never-recommended", columns, rows, "Never recommended, most popular first", 440)
+    with right:
+        most = overview.items.sort_values("recommended", ascending=False)
+        table(
+            most,
+            "most-recommended",
+            columns | {"recommended": Column("Top 10s", look="bar")},
+            rows,
+            "Most recommended",
+            440,
+        )
+    if state.get("item"):
+        controls.link("Open the selected item", "item", entity=None, node=None)
+
+
+def training() -> None:
+    curve = model.curve
+    if "step" not in curve or "loss" not in curve:
+        return text.finding("{} is not trained step by step, so it has no curves.", model.name)
+    last = curve["ndcg"].dropna().tail(1).tolist()
+    result = f", and its last check on held-out interactions gave an nDCG@10 of {last[0]:.3f}" if last else ""
+    text.finding(f"Training took {{}} for {curve['step'].max():,} steps{result}.", f"{model.training_seconds:,.0f} s")
+    titles = {"ndcg": "All items", "cold_ndcg": "Cold items"}
+    left, right = st.columns(2, gap="medium")
+    with left:
+        charts.lines({"Loss": (curve["step"], curve["loss"])}, "loss", "Step", "Training loss", 260)
+    with right:
+        lines = {title: (curve["step"], curve[name]) for name, title in titles.items() if name in curve}
+        charts.lines(lines, "validation", "Step", "nDCG@10 on validation", 260)
+    table(curve, "training", title="Each check")
+
+
+TABS = {
+    "drivers": ("What drives it", drivers),
+    "exposure": ("Never recommended", exposure),
+    "training": ("Training", training),
+}
+TABS[controls.tabs("Topic", "topic", {key: title for key, (title, _) in TABS.items()})][1]()

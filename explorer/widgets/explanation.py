@@ -1,0 +1,124 @@
+"""One pair's paths: the finding, the graph, what was clicked in it, and the table."""
+
+from __future__ import annotations
+
+import math
+
+import pandas as pd
+import streamlit as st
+
+import core
+from explorer import state
+from explorer.widgets import controls, text
+from explorer.widgets.graph import graph, graph_data
+from explorer.widgets.saved import saved_page
+from explorer.widgets.table import Column, table, table_data
+
+FIGURES = {
+    "attention": Column("Attention", ".1%", "bar", hint="The share of the model's attention."),
+    "contribution": Column("Contribution", "+.3f", "bar", hint="With the prior, these add up to the logit."),
+    "removal_effect": Column("Removal effect", "+.3f", "bar", hint="How far the logit falls when this is masked."),
+}
+_PATHS = {"text": Column("Path"), **FIGURES}
+
+
+def reason(why: core.Explanation) -> tuple[str, *tuple[object, ...]]:
+    """The strongest reason, as a template and its values."""
+    if why.paths.empty:
+        rest = "the model cannot score it" if math.isinf(why.logit) else "its score is the prior alone"
+        return f"No path leads to {{}}: no entity or person joins it to what was chosen, so {rest}.", why.item_name
+    best = why.groups.iloc[0]
+    if best["removal_effect"] <= 0:
+        return "No path speaks for {}: masking any of them would not lower its score.", why.item_name
+    first, *others = why.paths.loc[why.paths["group"] == 0].drop_duplicates("history_item_id")["history_item_name"]
+    if best["via"] != "entity":
+        middle = why.paths.loc[why.paths["group"] == 0, "middle_name"].iloc[0]
+        return "The strongest reason for {} is {}: {} chose both.", why.item_name, first, middle
+    more = f" and {text.count(len(others), 'other chosen item')}" if others else ""
+    return f"The strongest reason for {{}} is {{}}, a link to {{}}{more}.", why.item_name, best["label"], first
+
+
+def explanation(why: core.Explanation, model_name: str, lead: bool = True) -> None:
+    """With `lead`, the strongest reason is the page's finding."""
+    (text.finding if lead else text.note)(*reason(why))
+    if why.paths.empty:
+        return
+    diagram = core.path_diagram(why)
+    with st.container(horizontal=True, key="paths"):
+        with st.container():
+            part = clickable(diagram)
+            text.note("{}", _accounts(why, diagram))
+        with st.container():
+            if part:
+                table(why.paths.loc[diagram.rows_through(part.key)], "paths-selected", _PATHS, title="Selected paths")
+            else:
+                columns = {"label": Column("Through"), "paths": Column("Paths"), **FIGURES}
+                table(why.groups, "paths-all", columns, title="All paths, grouped by entity", export=why.paths)
+            st.download_button(
+                "Save this explanation as one HTML file",
+                lambda: _as_file(why, diagram, model_name),
+                "explanation.html",
+                "text/html",
+                on_click="ignore",
+                type="tertiary",
+                icon=":material/download:",
+            )
+
+
+def clickable(diagram: core.Diagram, shaded: bool = False) -> core.Part | None:
+    """The graph, and below it the details of the part that was clicked, which is returned."""
+    part = diagram.parts.get(state.get("node"))
+    graph(diagram, "graph", part.key if part else "", lambda key: state.update(node=str(key)), shaded)
+    if part:
+        ends = [diagram.parts[part.source], diagram.parts[part.target]] if part.kind == "edge" else [part]
+        name = f" → {part.label} → ".join(end.label for end in ends)
+        with st.container(horizontal=True, vertical_alignment="center", key="details"):
+            if part.attention:
+                paths = text.count(len(diagram.rows_through(part.key)), "drawn path")
+                text.note("{}: {}, with {} of the attention.", name, paths, text.percent(part.attention))
+            else:
+                text.note("{}", name)
+            for end in ends:
+                _link_to(end)
+    return part
+
+
+def _link_to(node: core.Part) -> None:
+    if node.id is None:
+        return
+    if node.kind == "item":
+        controls.link("Open the item", "item", item=node.id, entity=None, node=None)
+    elif node.kind == "entity":
+        controls.link("Open the entity", "item", entity=node.id, node=None)
+    elif node.id == state.get("user") or (state.get("who") == "visitor" and node.column == 0):
+        controls.link("Open the user", "user", node=None)
+    else:
+        controls.link("Open the user", "user", **state.another_user(node.id))
+
+
+def _accounts(why: core.Explanation, diagram: core.Diagram) -> str:
+    """Where all of the attention goes, and how the score comes about."""
+    hidden: pd.DataFrame = why.paths.drop(diagram.rows_through())
+    shares = [f"The paths drawn hold {text.percent(diagram.parts[diagram.subject].attention)} of the attention"]
+    if len(hidden):
+        shares.append(f"the {len(hidden):,} not drawn hold {text.percent(hidden['attention'].sum())}")
+    if why.sink_attention:
+        shares.append(
+            f"{text.percent(why.sink_attention)} goes to “no evidence”, which grows when paths are few or weak"
+        )
+    score = f"Score {why.score:.3f}, from the logit {text.signed(why.logit)}"
+    if why.prior:
+        score += f": prior {text.signed(why.prior)}, paths {text.signed(why.logit - why.prior)}"
+    return f"{'; '.join(shares)}. {score}."
+
+
+def _as_file(why: core.Explanation, diagram: core.Diagram, model_name: str) -> str:
+    template, *values = reason(why)
+    return saved_page(
+        graph_data(diagram),
+        table_data(why.paths, _PATHS, most=len(why.paths)),
+        title=why.item_name,
+        subtitle=f"for {'a neutral user' if why.user_id is None else f'user {why.user_id}'}, by {model_name}",
+        finding=str(template).format(*values),
+        note=_accounts(why, diagram),
+    )
