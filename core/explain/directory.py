@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.extensions import ExtensionArray
 
 from core.errors import KparError
 
@@ -34,6 +35,15 @@ class Directory:
     @cached_property
     def names(self) -> NDArray[np.object_]:
         return self.table["name"].to_numpy(object)
+
+    def columns(self, places: NDArray[np.integer]) -> tuple[ExtensionArray, ExtensionArray]:
+        """Ids and names as pandas holds text, which spares a DataFrame from inspecting each of them."""
+        ids, names = self._arrays
+        return ids.take(places), names.take(places)
+
+    @cached_property
+    def _arrays(self) -> tuple[ExtensionArray, ExtensionArray]:
+        return self.table.index.array, self.table["name"].array
 
     @cached_property
     def labels(self) -> NDArray[np.object_]:

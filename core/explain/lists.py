@@ -29,8 +29,7 @@ def scores_of(keys: Tensor) -> Any:
 
 
 def item_columns(view: View, items: Tensor) -> dict[str, Any]:
-    places = items.cpu().numpy()
-    return {"item_id": view.items.ids[places], "name": view.items.names[places]}
+    return dict(zip(("item_id", "name"), view.items.columns(items.cpu().numpy()), strict=True))
 
 
 def recommendations(
@@ -40,7 +39,7 @@ def recommendations(
     rows, places = (keys != BARRED).nonzero().T.contiguous()
     keys = keys[rows, places]
     items = items_of(keys)
-    columns = {"user_id": view.users.ids[users[rows].cpu().numpy()], **item_columns(view, items)}
+    columns = {"user_id": view.users.columns(users[rows].cpu().numpy())[0], **item_columns(view, items)}
     columns |= {"rank": places.cpu().numpy() + 1, "score": scores_of(keys)}
     if reasons > 0:
         columns["reasons"] = top_reasons(view, view.cohort(users), rows, items, reasons)

@@ -108,8 +108,8 @@ class View:
 
     def barred_for(self, users: Tensor) -> Ragged:
         """What may not be recommended. An item that was made cold is open to everyone."""
-        barred = self._rows(users, self.barred)
-        return barred.keep(~self.graph.made_cold[barred.values]) if len(self.changed) else barred
+        barred, made_cold = self._rows(users, self.barred), self.graph.made_cold
+        return barred.keep(~made_cold.index_select(0, barred.values)) if made_cold.any() else barred
 
     def _rows(self, users: Tensor, edited: Mapping[int, Tensor]) -> Ragged:
         if not edited:

@@ -79,6 +79,11 @@ class EncodedItems:
             ]
         ]
 
+    @cached_property
+    def _matrices(self) -> list[tuple[Tensor, Tensor]]:
+        paths, width = self._evidence, self._evidence.height
+        return [(paths.crowd.csr(crowd, width), paths.entity.csr(entity, width)) for crowd, entity, _ in self._weights]
+
     def score(self, histories: Ragged) -> tuple[Tensor, Tensor]:
         """Items × users: the logits, and 1 where the user chose the item.
 
@@ -87,11 +92,15 @@ class EncodedItems:
         evidence, lengths = self._evidence, histories.lengths
         counts = evidence.count(histories)
         chosen = counts.index_select(0, evidence.own_rows)
+        if len(histories) == 1 and len(self.items) == self.graph.items and not self.terms.requires_grad:
+            sums = [(crowd.mv(counts[:, 0]) + entity.mv(counts[:, 0]))[:, None] for crowd, entity in self._matrices]
+        else:
+            sums = [
+                evidence.crowd.times(counts, crowd) + evidence.entity.times(counts, entity)
+                for crowd, entity, _ in self._weights
+            ]
         total, mass = (
-            (evidence.crowd.times(counts, crowd) + evidence.entity.times(counts, entity)).addcmul_(
-                chosen, own[:, None], value=-1
-            )
-            for crowd, entity, own in self._weights
+            x.addcmul_(chosen, own[:, None], value=-1) for x, (*_, own) in zip(sums, self._weights, strict=True)
         )
         whole, shorter = self.network.length_basis(torch.cat([lengths, (lengths - 1).clamp(min=0)])).chunk(2)
         prior, log_sink = (

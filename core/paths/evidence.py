@@ -31,8 +31,8 @@ class Evidence:
 
         # After the roles come the items that matter, and a last row for all those that do not.
         needed = torch.zeros_like(graph.made_cold).index_fill_(0, crowd.values, True).index_fill_(0, items, True)
-        self._height = len(roles) + int(needed.sum()) + 1
-        self._item_row = torch.where(needed, len(roles) + needed.cumsum(0), self._height) - 1
+        self.height = len(roles) + int(needed.sum()) + 1
+        self._item_row = torch.where(needed, len(roles) + needed.cumsum(0), self.height) - 1
         self.own_rows = self._item_row[items]
         self.crowd = Ragged(crowd.offsets, self._item_row.index_select(0, crowd.values))
         self.entity = Ragged(entity.offsets, role_row[role_of_path])
@@ -40,10 +40,12 @@ class Evidence:
     def count(self, histories: Ragged) -> Tensor:
         """Rows × users."""
         users = len(histories)
-        counts = self._holds.new_zeros(self._height * users)
+        counts = self._holds.new_zeros(self.height * users)
         counts.index_fill_(0, self._item_row.index_select(0, histories.values).mul_(users).add_(histories.rows), 1)
-        entry, place = self._feeds.locate(histories.values)
-        cells = self._feeds.values.index_select(0, place).mul_(users).add_(histories.rows.index_select(0, entry))
-        counts = counts.index_add_(0, cells, counts.new_ones(len(cells))).view(self._height, users)
+        if len(self._feeds.values):
+            entry, place = self._feeds.locate(histories.values)
+            cells = self._feeds.values.index_select(0, place).mul_(users).add_(histories.rows.index_select(0, entry))
+            counts.index_add_(0, cells, counts.new_ones(len(cells)))
+        counts = counts.view(self.height, users)
         counts[: self._holds.shape[1]] = histories.times(self._holds).T
         return counts

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invariant checks)")
 
 
 def spread(starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
@@ -45,7 +49,7 @@ class Ragged:
 
     @staticmethod
     def of_rows(rows: list[Tensor]) -> Ragged:
-        return Ragged.of_lengths(rows[0].new_tensor([len(row) for row in rows]), torch.cat(rows))
+        return Ragged(rows[0].new_tensor([0, *accumulate(map(len, rows))]), torch.cat(rows))
 
     @staticmethod
     def of_sorted(rows: Tensor, values: Tensor, count: int) -> Ragged:
@@ -56,7 +60,7 @@ class Ragged:
         return len(self.offsets) - 1
 
     def __getitem__(self, row: int) -> Tensor:
-        return self.values[self.offsets[row] : self.offsets[row + 1]]
+        return self.values[slice(*self.offsets[row : row + 2].tolist())]
 
     @cached_property
     def lengths(self) -> Tensor:
@@ -72,10 +76,15 @@ class Ragged:
         return spread(self.offsets.index_select(0, rows), self.lengths.index_select(0, rows))
 
     def take(self, rows: Tensor) -> Ragged:
+        if len(rows) == len(self) and torch.equal(rows, torch.arange(len(rows), device=rows.device)):
+            return self
+        if len(rows) == 1:
+            return Ragged.of_rows([self[int(rows)]])
         return Ragged.of_lengths(self.lengths[rows], self.values.index_select(0, self.locate(rows)[1]))
 
     def keep(self, mask: Tensor) -> Ragged:
-        return Ragged(F.pad(mask.cumsum(0), (1, 0))[self.offsets], self.values[mask])
+        kept = mask.nonzero()[:, 0]
+        return Ragged(torch.searchsorted(kept, self.offsets), self.values.index_select(0, kept))
 
     def within(self, columns: Tensor, width: int) -> Ragged:
         """Only the given distinct columns out of `width`, renumbered by their place in `columns`."""
@@ -99,6 +108,13 @@ class Ragged:
     def dense(self, width: int) -> Tensor:
         matrix = torch.zeros(len(self), width, device=self.values.device)
         return matrix.view(-1).index_fill_(0, self.rows * width + self.values, 1).view_as(matrix)
+
+    def csr(self, weights: Tensor, width: int) -> Tensor:
+        """For products with a single vector, which are several times faster this way than through `times`."""
+        indices = self.offsets.int(), self.values.int()
+        return torch.sparse_csr_tensor(
+            *indices, weights, (len(self), width), device=weights.device, check_invariants=False
+        )
 
     def times(self, matrix: Tensor, weights: Tensor | None = None) -> Tensor:
         """The sparse-dense product, with `weights` in place of the ones. Gradients flow to both."""

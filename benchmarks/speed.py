@@ -1,0 +1,67 @@
+"""How quickly a saved model answers on the CPU, beside `implicit`'s ALS on the same interactions.
+
+python -m benchmarks.speed MODEL          (needs the `benchmark` extra)
+"""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+from implicit.cpu.als import AlternatingLeastSquares
+from threadpoolctl import threadpool_limits
+
+from benchmarks.common import median_ms, print_table, seconds
+from core import Recommender
+
+
+def beside_als(model: Recommender, users: np.ndarray) -> dict[str, float]:
+    data = model.data
+    cells = data.interactions["user"], data.interactions["item"]
+    chosen = scipy.sparse.csr_matrix((np.ones(len(cells[0]), np.float32), cells), (len(data.users), len(data.items)))
+
+    def als_with_reasons(user: int) -> None:
+        weights = None  # factorised once a user, as its documentation advises
+        for item in als.recommend(user, chosen[user])[0]:
+            weights = als.explain(user, chosen, item, weights, N=3)[2]
+
+    with threadpool_limits(1, "blas"):  # as `implicit` asks
+        als = AlternatingLeastSquares(factors=64, random_state=0)
+        als.fit(chosen, show_progress=False)
+        return {
+            "ALS: top 10 with three reasons each": median_ms(als_with_reasons, users),
+            "ALS: top 10 of all users": 1000 * seconds(lambda: als.recommend(np.arange(len(data.users)), chosen)),
+        }
+
+
+def main(path: str) -> None:
+    def command(*arguments: str) -> None:
+        subprocess.run([sys.executable, "-m", "core", *arguments], check=True, capture_output=True)
+
+    times = {"Load, after imports": median_ms(lambda _: Recommender.load(path, "cpu"), range(3))}
+    model, random = Recommender.load(path, "cpu"), np.random.default_rng(0)
+    slow, ids = model.view.scorer.model.slow, model.data.users.index
+    users = random.choice(len(ids), 30 if slow else 300)
+    items = model.data.items.index[random.choice(model.data.facts["item"], 20)]
+    times["`kpar --help`"] = median_ms(lambda _: command("--help"), range(5))
+    times["`kpar recommend`"] = median_ms(lambda _: command("recommend", path, "--user", ids[0]), range(3))
+    times["Top 10"] = median_ms(model.recommend, ids[users])
+    times["Top 10 with three reasons each"] = median_ms(lambda user: model.recommend(user, reasons=3), ids[users])
+    times["Every path of one pair"] = median_ms(lambda user: model.explain(user, items[0]).paths, ids[users])
+    if not slow:
+        times["Top 10 of all users"] = median_ms(lambda _: model.recommend_all(), range(3))
+        times["The first reach, which ranks for all users"] = 1000 * seconds(lambda: model.reach(items[0]))
+
+        def audience_and_reach(facts: list[tuple[str, str]]) -> None:
+            view = model.edit(new_items={"a new item": facts})
+            view.audience("a new item"), view.reach("a new item")
+
+        clones = [list(model.facts(item)[["relation", "entity_id"]].itertuples(index=False)) for item in items]
+        times["A new item's audience and reach"] = median_ms(audience_and_reach, clones)
+        times |= beside_als(model, users)
+    print_table(f"{model}: medians", pd.DataFrame({"Task": list(times), "ms": [f"{x:,.1f}" for x in times.values()]}))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
