@@ -71,7 +71,8 @@ def table(
 
 def bare_table(frame: pd.DataFrame, key: str) -> None:
     """Only to be looked at: no title, no export."""
-    _mount(key=key, data=table_data(frame, None))
+    with st.container():
+        _mount(key=key, data=table_data(frame, None))
 
 
 def table_data(
@@ -110,4 +111,8 @@ def _words(cell: object, layout: str) -> str:
         return "yes" if cell else "no"
     if isinstance(cell, Sequence) and not isinstance(cell, str):
         return " · ".join(map(str, cell))
-    return format(cell, layout).replace("-", "−") if layout and isinstance(cell, int | float) else format(cell, layout)
+    return (
+        format(cell, layout if cell else layout.lstrip("+")).replace("-", "−")
+        if layout and isinstance(cell, int | float)
+        else format(cell, layout)
+    )

@@ -43,7 +43,7 @@ def reserve_notices() -> None:
 
 def notice(sentence: str, here: bool = False) -> None:
     """Something that went wrong, at the top of the page or else `here`."""
-    place, sentences = (st, []) if here else st.session_state["notices"]
+    place, sentences = (st.empty(), list[str]()) if here else st.session_state["notices"]
     sentences.append(access.discreet(sentence))
     place.html("".join(f'<p class="kpar-notice" role="alert">{escape(each)}</p>' for each in dict.fromkeys(sentences)))
 
@@ -53,7 +53,7 @@ def count(number: float, noun: str, plural: str = "") -> str:
 
 
 def percent(share: float) -> str:
-    return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"
+    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
 
 
 def signed(number: float, layout: str = ".2f") -> str:
