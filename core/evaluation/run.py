@@ -11,7 +11,7 @@ from core.data.dataset import Dataset
 from core.errors import KparError
 from core.evaluation.plan import Names, Plan, check_seed
 from core.evaluation.protocols import PROTOCOLS, listings
-from core.evaluation.report import ReportAbout, Report
+from core.evaluation.report import Report, ReportAbout
 from core.evaluation.scoring import Exam, Tables, join
 from core.evaluation.splits import with_shuffled_graph
 from core.explain.faithfulness import faithfulness

@@ -23,7 +23,7 @@ _BOARD = {
     "map": Column("MAP", hint="Mean average precision, down the whole list."),
     "mpr": Column("MPR", ".1%", hint="Mean percentile rank of the held-out items. Lower is better."),
     "coverage@10": Column("Coverage", ".0%", hint="The share of the items that reach someone's top 10."),
-    "training_seconds": Column("Training, s", ",.1f"),
+    "training_seconds": Column("Seconds", ",.1f", hint="Of training."),
 }
 
 
@@ -42,13 +42,20 @@ def lines_by_model(
         text.note("Not drawn: {}.", text.listed(ranked[_MOST_LINES:]))
 
 
+def by_step(rows: pd.DataFrame, step: str, title: str, key: str) -> None:
+    """nDCG@10 with a row a model and a column a step. The CSV has every metric."""
+    grid = rows.pivot(index="model", columns=step, values="ndcg@10").rename(columns=title.format)
+    columns = {"model": MODEL} | {name: Column(name, ".3f", "bar") for name in grid.columns}
+    table(grid.sort_values(grid.columns[0], ascending=False).reset_index(), key, columns, title="nDCG@10", export=rows)
+
+
 def _verdict(board: pd.DataFrame, scope: str = "") -> None:
     best = board.iloc[0]
     users, value = text.count(best["users"], "user"), f"{best['ndcg@10']:.3f}"
     if len(board) == 1:
         return text.finding(f"{{}} reaches an nDCG@10 of {{}}{scope}, over {users}.", best["model"], value)
     clear = "a clear lead" if best["clear"] else "which chance could explain"
-    chance = "" if pd.isna(p := best["p_value"]) else "p < 0.001, " if p < 0.001 else f"p = {p:.2g}, "
+    chance = "" if pd.isna(p := best["p_value"]) else "p<0.001, " if p < 0.001 else f"p={p:.2g}, "
     lead = f"{best['difference']:.3f} ahead of {{}}, {clear} ({chance}{users})"
     text.finding(f"{{}} ranks best{scope}, with an nDCG@10 of {{}}: {lead}.", best["model"], value, best["rival"])
 
@@ -63,7 +70,7 @@ def leaderboard(report: core.Report, protocol: str) -> None:
     board = of(report.leaderboard, protocol)
     _verdict(board)
     ends = zip(board["low"], board["high"], strict=True)
-    shown = board.assign(interval=[None if pd.isna(low) else f"{low:.3f} – {high:.3f}" for low, high in ends])
+    shown = board.assign(interval=["–" if pd.isna(low) else f"{low:.3f} – {high:.3f}" for low, high in ends])
     table(shown, "leaderboard", _BOARD, title="Leaderboard", height=460, export=board)
     for pair in ("ndcg", "hit"), ("precision", "recall"):
         for column, metric in zip(st.columns(2, gap="medium"), pair, strict=True):
@@ -78,9 +85,7 @@ def long_tail(report: core.Report) -> None:
         with column:
             axes = ("percent", "Most popular items removed, %"), (f"{metric}@10", f"{METRICS[metric]}@10")
             lines_by_model(report, "long-tail", rows, f"tail-{metric}", *axes)
-    columns = {"model": MODEL, "removed": Column("Removed", ".0%"), "users": Column("Users"), "ndcg@10": NDCG}
-    columns |= {name: _BOARD[name] for name in ("hit@10", "recall@10", "coverage@10")}
-    table(report.long_tail, "long-tail", columns, title="Each step", height=250)
+    by_step(report.long_tail, "removed", "{:.0%} removed", "long-tail")
 
 
 def cold(report: core.Report) -> None:
@@ -95,7 +100,7 @@ def cold(report: core.Report) -> None:
         "model": MODEL,
         "items": Column("Items"),
         "ndcg@100": Column("Audience nDCG@100", ".3f", "bar", hint="Users ranked for each cold item."),
-        "most_active_ndcg@100": Column("Most active users", hint="The same, for naming those who choose the most."),
+        "most_active_ndcg@100": Column("Most active users", ".3f", "bar", hint="The same, for simply naming them."),
         "reach_correlation": Column("Reach against real size", "+.2f", "bar", hint="Spearman's rank correlation."),
     }
     table(report.audiences, "audiences", columns, title="Their predicted audiences")

@@ -7,7 +7,7 @@ import streamlit as st
 
 import core
 from explorer import sidebar
-from explorer.panels.accuracy import MODEL, NDCG, lines_by_model, of
+from explorer.panels.accuracy import MODEL, by_step, lines_by_model, of
 from explorer.panels.methods import TITLES
 from explorer.widgets import charts, controls, text
 from explorer.widgets.table import Column, table
@@ -31,8 +31,7 @@ def visitors(report: core.Report, protocol: str) -> None:
     with left:
         lines_by_model(report, protocol, rows, "visitors", ("history", "Items named"), ("ndcg@10", "nDCG@10"))
     with right:
-        columns = {"model": MODEL, "history": Column("Items named"), "ndcg@10": NDCG, "hit@10": Column("Hit@10")}
-        table(rows, "short-histories", columns, title="Histories cut short")
+        by_step(rows, "history", "{} named", "short-histories")
 
 
 def shuffled_graph(report: core.Report, protocol: str) -> None:
@@ -54,7 +53,7 @@ def shuffled_graph(report: core.Report, protocol: str) -> None:
 
 def faithfulness(report: core.Report) -> None:
     lead, models = st.container(), [*_in_focus(report.faithfulness)["model"], *report.faithfulness["model"]]
-    model = controls.tabs("Model", "measured", {name: name for name in models})
+    model = controls.tabs("Model", "measured", {name: name for name in models}) if len(set(models)) > 1 else models[0]
     rows = report.faithfulness[report.faithfulness["model"] == model]
     three = rows[rows["top"] == 3].set_index("method")["drops_out"].map(text.percent)
     with lead:

@@ -15,7 +15,7 @@ _ORDERS = {"worst": "Worst served first", "best": "Best served first"}
 _USERS = {
     "user_id": Column("User"),
     "history": Column("History"),
-    "positives": Column("Held out"),
+    "positives": Column("Tested"),
     "ndcg@10": NDCG,
     "mpr": Column("MPR", ".1%", hint="Mean percentile rank of the held-out items. Lower is better."),
 }
