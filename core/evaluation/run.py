@@ -91,7 +91,10 @@ def _examine(plan: Plan, exam: Exam, model: str, progress: Progress, notes: list
         return part_of(progress, (spent - weight) / whole, weight / whole, prefix)
 
     def fit(data: Dataset, watch: Progress) -> View:
-        return View.of(train(data, model, exam.seed, plan.device.type, plan.settings[model], watch))
+        try:
+            return View.of(train(data, model, exam.seed, plan.device.type, plan.settings[model], watch))
+        except KparError as error:
+            raise KparError(f"{model}: {error}") from None
 
     view = fit(split.train, stage(3))
     started = time.perf_counter()
