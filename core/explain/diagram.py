@@ -22,7 +22,7 @@ class Part:
 
     Attributes:
         kind: user, item, entity, crowd, more (several history items as one) or edge.
-        column, row: A node's place. Rows are 1 apart and centred on 0.
+        column, row: A node's place. Rows are at least 1 apart and centred on 0.
         strands: The left-to-right lines that run through it.
         attention, value: Summed over its paths.
     """
@@ -87,8 +87,10 @@ class Diagram:
         places = nx.multipartite_layout(graph, dict(layers))
         tallest = max(layers.values(), key=len)
         step = (places[tallest[1]][1] - places[tallest[0]][1]) if len(tallest) > 1 else 1
-        for key, (_, y) in places.items():
-            self.parts[key].row = round(float(y / step), 3)
+        for layer in layers.values():
+            stretch = min(2, (len(tallest) - 1) / max(1, len(layer) - 1))
+            for key in layer:
+                self.parts[key].row = round(float(stretch * places[key][1] / step), 3)
 
 
 def _node(kind: str, key: str | None, label: str, role: str = "") -> Part:
@@ -136,24 +138,21 @@ def path_diagram(why: Explanation, values: pd.Series | None = None) -> Diagram:
 
 
 def neighbourhood(view: View, item: int) -> Diagram:
-    """An item, its facts, and the items that share the most of its rarer entities. Strands have no rows."""
+    """An item, its facts, and the most popular other items of each. Strands have no rows."""
     centre, facts = _node("item", view.items.ids[item], view.items.names[item]), lookup.facts(view, item, None)
     # Each relation gets a turn, and an entity that leads somewhere comes before one that does not.
     turn = facts.sort_values("entity_size", ascending=False, kind="stable").groupby("relation").cumcount()
     shown = facts.loc[turn.sort_values(kind="stable").index, "entity_id"].unique()[:_MOST_ENTITIES]
     facts, diagram = facts[facts["entity_id"].isin(shown)], Diagram(centre.key)
-    if facts.empty:
-        return diagram
-    shared = pd.concat(lookup.facts(view, None, view.entities.place(entity)) for entity in shown)
-    shared = shared[shared["item_id"] != centre.id].assign(rarity=lambda table: 1 / table["entity_size"])
-    closest = shared.groupby("item_id", sort=False)["rarity"].sum().nlargest(_MOST_NEIGHBOURS).index
-    # Its two rarest links place a neighbour; drawing every shared genre as well would hide them.
-    links = shared[shared["item_id"].isin(closest)].sort_values("entity_size", kind="stable").groupby("item_id").head(2)
     for entity_id, own in facts.groupby("entity_id", sort=False):
         entity, role = _node("entity", str(entity_id), own["entity_name"].iloc[0]), _roles(own["relation"])
+        others = lookup.facts(view, None, view.entities.place(entity_id))
+        others = others[~("item:" + others["item_id"]).isin(list(diagram.parts)) & (others["item_id"] != centre.id)]
         diagram.add_strand([centre, entity], [role], [])
-        for link in links[links["entity_id"] == entity_id].to_dict("records"):
-            other = _node("item", link["item_id"], link["name"])
-            diagram.add_strand([centre, entity, other], [role, relation_words(link["relation"])], [])
-    diagram.lay_out()
+        for key in others["item_id"].unique()[: max(1, _MOST_NEIGHBOURS // len(shown))]:
+            links = others[others["item_id"] == key]
+            other = _node("item", key, links["name"].iloc[0])
+            diagram.add_strand([centre, entity, other], [role, _roles(links["relation"])], [])
+    if diagram.parts:
+        diagram.lay_out()
     return diagram

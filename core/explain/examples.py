@@ -7,7 +7,7 @@ import pandas as pd
 from core.data.dataset import Dataset
 from core.explain.view import Fact
 
-_CANDIDATES, _MOST_FACTS = 64, 4
+_CANDIDATES, _MOST_FACTS = 64, 8
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ def example(data: Dataset) -> Example:
 
 
 def _promising_facts(data: Dataset, popularity: pd.Series, size: pd.Series) -> tuple[Fact, ...]:
-    """For each of the main relations, the entity whose items are both many and popular."""
+    """For each of the main relations, the two entities whose items are both many and popular."""
     facts = data.facts.assign(users=data.facts["item"].map(popularity))
     roles = facts.groupby(["relation", "entity"], as_index=False)["users"].sum()
     roles["appeal"] = roles["users"] / roles["entity"].map(size) ** 0.5
-    best = roles.sort_values("appeal", ascending=False, kind="stable").drop_duplicates("relation").head(_MOST_FACTS)
+    best = roles.sort_values("appeal", ascending=False, kind="stable").groupby("relation").head(2).head(_MOST_FACTS)
     return tuple(zip(data.relations[best["relation"]], data.entities.index[best["entity"]], strict=True))

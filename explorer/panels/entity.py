@@ -15,7 +15,9 @@ def entity_panel(model: Recommender, entity: str) -> None:
     with left:
         columns = {"name": Column("Item", under="relation"), "popularity": Column("Users")}
         rows = Rows("item_id", on_select=lambda item: state.update(item=item, entity=None, node=None))
-        table(model.facts(entity=entity), "entity-items", columns, rows, "Its items", 560)
+        facts = model.facts(entity=entity)
+        items = facts.groupby(["item_id", "name", "popularity"], sort=False)["relation"].agg(tuple).reset_index()
+        table(items, "entity-items", columns, rows, "Its items", 560, facts)
     if lack := model.lacks("paths"):
         with lead:
             return text.finding("{}", lack)

@@ -85,9 +85,7 @@ def cold_trial(saved: Recommender, item: str) -> None:
     size = len(trial.audience)
     template = f"From its facts alone, {{}} of the {size} users predicted for {{}} really chose it, against {{}} of the {size} most active."
     text.finding(template, trial.hits, name, trial.active_hits)
-    text.note(
-        "The weights saw this item in training, which flatters the prediction: a truly new item would do less well."
-    )
+    text.note("The weights saw this item in training, which may flatter the prediction.")
     left, right = st.columns([1, 2.15], gap="medium")
     with left:
         groups = {"Predicted": trial.hits, "Most active": trial.active_hits, "At random": trial.chance_hits}

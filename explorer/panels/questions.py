@@ -27,6 +27,13 @@ def why(who: Asker, item: str) -> None:
     controls.link("Is attention telling the truth?", "attribution", pick=item, node=None)
 
 
+def standing(who: Asker, item: str | None) -> None:
+    """A filter or a what-if can leave an item selected that is not among the top 10."""
+    if item is not None:
+        rank = who.model.rank(who.user, [item])["rank"].iloc[0]
+        text.note("Not ranked: it was chosen or removed" if pd.isna(rank) else f"Rank {rank:,} among all items")
+
+
 def why_not(who: Asker) -> None:
     model = who.model
     if lack := model.lacks("paths"):
@@ -55,10 +62,14 @@ def _side(key: str, pair: Explanation, rank: int | None) -> None:
 
 
 def what_if(who: Asker) -> None:
+    def add(item: str) -> None:
+        if item not in who.model.history(who.user)["item_id"].tolist():
+            edit_history(ADD, item)
+
     moves = who.model.moves(who.user, who.before)
     _moves_finding(moves, len(who.edits))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        picker(who.model, "item", "Add an item to the history", "add", lambda item: edit_history(ADD, item))
+        picker(who.model, "item", "Add an item to the history", "add", add)
         earlier = state.get_all("edit")[:-1]
         st.button("Undo", icon=":material/undo:", disabled=not who.edits, on_click=lambda: state.update(edit=earlier))
         st.button("Undo all", disabled=not who.edits, on_click=lambda: state.update(edit=None))
@@ -96,7 +107,7 @@ def edits_note(who: Asker) -> None:
     names = who.model.describe("item", [item for _, item in who.edits])["label"]
     done = [f"{'with' if verb == ADD else 'without'} {name}" for (verb, _), name in zip(who.edits, names, strict=True)]
     shown = done if len(done) <= 4 else [*done[:3], text.count(len(done) - 3, "more edit")]
-    text.note("What-if in force: {}." if done else "", text.listed(shown))
+    text.note("What-if in force: {}.", text.listed(shown))
 
 
 def smallest_change(who: Asker, item: str) -> None:

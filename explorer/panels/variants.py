@@ -51,7 +51,8 @@ def _switched(model: Recommender, slot: str) -> list[Fact]:
             state.report_stale("fact", key)
         else:
             facts.append((relation, entity))
-    state.update(**{slot: dict.fromkeys(_key(*fact) for fact in facts)})
+    if (keys := list(dict.fromkeys(_key(*fact) for fact in facts))) != state.get_all(slot):
+        state.update(**{slot: keys})
     return list(dict.fromkeys(facts))
 
 
@@ -77,7 +78,7 @@ def facts_editor(saved: Recommender, item: Variant, title: str, height: int) -> 
     keyed = with_keys(facts)
     columns = {"relation": Column("Relation"), "entity_name": Column("Entity")}
     table(keyed, f"facts-{slot}", columns, Rows("fact", action="Remove", on_action=item.switch), title, height, facts)
-    relations = {"": "Its usual role"} | {name: name for name in saved.data.relations}
+    relations = {"": "Usual"} | {name: name for name in saved.data.relations}
 
     def add(entity: str) -> None:
         usual = saved.facts(entity=entity)["relation"].mode()
@@ -85,9 +86,11 @@ def facts_editor(saved: Recommender, item: Variant, title: str, height: int) -> 
         if fact not in keyed["fact"].tolist():
             item.switch(fact)
 
-    with st.container(horizontal=True):
+    first, second = st.columns([1.5, 1], gap="xsmall")
+    with first:
         picker(saved, "entity", "Add a fact", f"add-{slot}", add)
-        role = controls.select("As", f"role-{slot}", relations)
+    with second:
+        role = controls.select("In the role", f"role-{slot}", relations)
     if unknown := item.model.unknown_facts:
         text.note(
             "The graph has never seen {}, so that carries no evidence.", text.listed([name for _, name in unknown])

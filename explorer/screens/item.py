@@ -35,12 +35,10 @@ def facts() -> None:
         if known.empty:
             return text.finding(chosen + " and has no facts, so only the people who chose it can lead to it.", name)
         diagram = model.neighbourhood(item)
-        text.finding(
-            chosen + " and has {}, which lead to the items on the right.", name, text.count(len(known), "fact")
-        )
+        text.finding(chosen + " and has {} that link it to other items.", name, text.count(len(known), "fact"))
         clickable(diagram)
         text.note(
-            "The graph shows its main entities, and the items that share the rarest of them. The table has every fact."
+            "The graph shows its main entities, and the most popular other items of each. The table has every fact."
         )
         controls.link("Change its facts in the lab", "lab", start="known", base=item, a=None, b=None, node=None)
 

@@ -28,7 +28,7 @@ if lack := saved.lacks("new_items") or (
     text.finding("{}", lack)
     st.stop()
 
-with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+with st.container(horizontal=True, vertical_alignment="bottom", gap="medium", key="starts"):
     start = controls.tabs("Start from", "start", STARTS, lambda way: state.update(start=way, base=None, **AFRESH))
     kind, base = "cold item" if start == "cold" else "item", None
     if start != "invent":
@@ -36,6 +36,7 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         base = state.known_one(saved, "item", "base") or example
         picker(saved, kind, kind.capitalize(), "base", lambda item: state.update(base=item, **AFRESH), base)
 
+cold_accuracy(saved)
 if start != "invent" and base is None:
     text.finding("Someone has chosen every item in this dataset, so none is cold. Invent one, or clone one.")
 elif start == "trial" and base:
@@ -43,21 +44,20 @@ elif start == "trial" and base:
 else:
     is_new = start in ("invent", "clone")
     item, tab = variant(saved, "a", base, is_new), state.one_of("measure", list(TABS))
-    if tab == "compare":
+    left, right = st.columns([1, 2.15], gap="medium")
+    with right:
         controls.tabs("Measure", "measure", TABS)
+    if tab == "compare":
         experiments.compare(saved, item, variant(saved, "b", base, is_new))
     else:
-        left, right = st.columns([1, 2.15], gap="medium")
         with right:
-            controls.tabs("Measure", "measure", TABS)
             experiments.summary(item)
         with left:
-            facts_editor(saved, item, "Its facts", 220)
-            user = audience_table(item.model.audience(item.item), "Likeliest audience", 250)
+            facts_editor(saved, item, "Its facts", 250)
+            user = audience_table(item.model.audience(item.item), "Likeliest audience", 205)
             st.button("Undo all edits", disabled=not item.is_edited, on_click=lambda: state.update(a=None))
         with right:
             if tab == "audience":
                 member_paths(item.model, user, item.item)
             else:
                 (experiments.effects if tab == "effects" else experiments.suggestions)(item)
-cold_accuracy(saved)

@@ -95,14 +95,15 @@ def training() -> None:
     last = curve["ndcg"].dropna().tail(1).tolist()
     result = f", and its last check on held-out interactions gave an nDCG@10 of {last[0]:.3f}" if last else ""
     text.finding(f"Training took {{}} for {curve['step'].max():,} steps{result}.", f"{model.training_seconds:,.0f} s")
-    titles = {"ndcg": "All items", "cold_ndcg": "Cold items"}
+    titles = {"ndcg": "All items", "cold_ndcg": "Cold items, among themselves"}
     left, right = st.columns(2, gap="medium")
     with left:
         charts.lines({"Loss": (curve["step"], curve["loss"])}, "loss", "Step", "Training loss", 260)
     with right:
         lines = {title: (curve["step"], curve[name]) for name, title in titles.items() if name in curve}
         charts.lines(lines, "validation", "Step", "nDCG@10 on validation", 260)
-    table(curve, "training", title="Each check")
+    headings = {"step": "Step", "loss": "Loss"} | {name: f"nDCG@10: {title.lower()}" for name, title in titles.items()}
+    table(curve, "training", {name: Column(headings.get(name, name)) for name in curve.columns}, title="Each check")
 
 
 TABS = {

@@ -42,15 +42,19 @@ with left:
         with right:
             text.finding("{}", model.lacks("new_visitors"))
         st.stop()
-    with st.container(horizontal=not as_visitor):
+    first, second = st.columns([1, 1] if as_visitor else [1, 1.6], gap="xsmall")
+    with first:
         if as_visitor:
-            picker(model, "item", "Add something they like", "like", like)
-            rows = Rows("id", action="Remove", on_action=lambda item: state.toggle("liked", item, pick=None))
-            liked = model.describe("item", state.get_all("liked"))
-            table(liked, "liked", {"label": Column("Item")}, rows, "They like", 170)
+            picker(model, "item", "Add an item they like", "like", like)
         else:
             user_picker(who)
+    with second:
         picker(model, "entity", "Only items with", "only", limit, only, limit)
+    if as_visitor:
+        rows = Rows("id", action="Remove", on_action=lambda item: state.toggle("liked", item, pick=None))
+        table(
+            model.describe("item", state.get_all("liked")), "liked", {"label": Column("Item")}, rows, "They like", 170
+        )
     candidates = model.facts(entity=only)["item_id"].tolist() if only else None
     top = model.recommend(who.user, only=candidates, reasons=int(model.abilities.paths))
     item = who.picked(next(iter(top["item_id"]), None))
@@ -60,13 +64,15 @@ with left:
         "score": Column("Score", ".2f"),
     }
     title = "Top 10 within the filter" if only else "Top 10"
-    table(top, "recommendations", columns, Rows("item_id", item, select), title, 330 if as_visitor else 560)
+    table(top, "recommendations", columns, Rows("item_id", item, select), title, 430)
     question = state.one_of("question", list(QUESTIONS))
     if question != "what-if" and not as_visitor:
         questions.history(who)
 with right:
     with st.container(horizontal=True, vertical_alignment="center"):
         controls.tabs("Question", "question", QUESTIONS)
+        questions.standing(who, item if question == "why" else None)
+    if who.edits:
         questions.edits_note(who)
     if question == "what-if":
         questions.what_if(who)

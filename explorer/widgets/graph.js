@@ -73,6 +73,9 @@ function drawNode(root, node, pen, x, y) {
   pen.restore();
 }
 
+// A label sits on top of its stub, whether it takes one line or several.
+const lift = (edge) => edge.width / 2 + 1 + 5.5 * Math.ceil(((edge.label?.length ?? 0) * 5.3) / (edge.widthConstraint ?? 1));
+
 function paint(root) {
   const colours = (root.colours = palette(root));
   const chosen = [...root.data.nodes, ...root.data.edges].find((part) => part.id === root.selected);
@@ -81,7 +84,7 @@ function paint(root) {
     const lit = root.isLit(edge);
     const tone = root.data.weighted ? colours[edge.against ? "against" : "accent"] : colours.faint;
     const color = { color: tone, inherit: false, opacity: lit ? Math.max(edge.strength, chosen ? 0.8 : 0) : 0.07 };
-    const font = { size: 11, face: colours.face, color: colours.faint, strokeWidth: 4, strokeColor: colours.paper };
+    const font = { size: 10.5, face: colours.face, color: colours.faint, strokeWidth: 0, align: "horizontal", vadjust: -lift(edge) };
     return { ...edge, color, font, label: (lit && edge.label) || " " };
   });
   root.edges.update(styled);
@@ -94,7 +97,7 @@ function fit(root) {
   const scale = Math.min(1.25, stage.clientWidth / (root.data.width + 16));
   stage.style.height = `${root.data.height * scale}px`;
   root.network.setSize(`${stage.clientWidth}px`, stage.style.height);
-  root.network.moveTo({ position: { x: root.data.width / 2, y: 0 }, scale });
+  root.network.moveTo({ position: { x: root.data.width / 2, y: -8 }, scale });
   root.network.redraw();
 }
 
@@ -104,8 +107,8 @@ function build(root) {
   stage.addEventListener("wheel", (event) => event.ctrlKey || event.metaKey || event.stopPropagation(), true);
   const network = (root.network = new window.vis.Network(stage, {}, OPTIONS));
   network.on("click", ({ pointer }) => {
-    const node = network.getNodeAt(pointer.DOM)?.replace(/^(in|out) /, "");
-    root.select(node ?? network.getEdgeAt(pointer.DOM) ?? "");
+    const node = root.data.nodes.find(({ id, kind }) => kind && id === network.getNodeAt(pointer.DOM));
+    root.select(node?.id ?? root.data.edges.find(({ id }) => id === network.getEdgeAt(pointer.DOM))?.part ?? "");
   });
   for (const [event, cursor] of Object.entries({ hoverNode: "pointer", hoverEdge: "pointer", blurNode: "", blurEdge: "" }))
     network.on(event, () => (stage.style.cursor = cursor));

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import pyvis.network
@@ -15,12 +16,12 @@ from explorer.widgets.files import component, on_event
 
 VIS_NETWORK = Path(pyvis.__file__).parent / "lib" / "vis-9.1.2" / "vis-network.min.js"
 _mount = component("graph")
-_ROW, _LABEL_HEIGHT = 42, 14
-# By the number of columns: each one's width, and the gap after it.
+_ROW, _LONGEST_LABEL = 42, 26
+# By the number of columns: each one's width, the gap after it, and the length of its stubs.
 _COLUMNS = {
-    2: ((170, 110), (160, 0)),
-    3: ((140, 100), (140, 100), (190, 0)),
-    4: ((46, 52), (172, 76), (116, 72), (116, 0)),
+    2: ((170, 160, 0), (180, 0, 70)),
+    3: ((130, 110, 0), (130, 110, 56), (170, 0, 0)),
+    4: ((46, 66, 32), (160, 84, 0), (106, 84, 50), (108, 0, 0)),
 }
 
 
@@ -35,38 +36,45 @@ def graph(
 
 
 def graph_data(diagram: core.Diagram, shaded: bool = False) -> dict[str, Any]:
-    """What graph.js draws. Width shows attention; colour shows the sign of a value and, if `shaded`, its size."""
+    """What graph.js draws. Width shows attention; colour shows the sign of a value and, if `shaded`, its size.
+
+    Edges run between unseen points beside the nodes. Where they fan out, they first share a straight stub
+    that names their relation, so no label lies across another.
+    """
     nodes = [part for part in diagram.parts.values() if part.kind != "edge"]
-    edges = sorted((part for part in diagram.parts.values() if part.kind == "edge"), key=lambda edge: -edge.attention)
+    edges = [part for part in diagram.parts.values() if part.kind == "edge"]
     columns, network = _COLUMNS[max(node.column for node in nodes) + 1], pyvis.network.Network(directed=True)
+    most_attention = max(edge.attention for edge in edges)
+    most_value = max(abs(edge.value) for edge in edges) or 1
+
+    def point(key: str, x: float, y: float) -> str:
+        network.add_node(key, " ", "dot", x=x, y=y, size=0.01, borderWidth=0)
+        return key
+
+    def line(start: str, end: str, key: str, part: core.Part, **look: Any) -> None:
+        look |= {"part": part.key, "strands": part.strands, "against": part.value < 0, "arrows": ""}
+        strength = min(1, 0.12 + 0.88 * abs(part.value) / most_value) if shaded else 0.5
+        width = 1.2 + (7 * min(1, part.attention / most_attention) if most_attention else 0)
+        network.add_edge(start, end, id=key, width=width, strength=strength, **look)
+
     for node in nodes:
-        left, width, y = sum(map(sum, columns[: node.column])), columns[node.column][0], node.row * _ROW
+        width, _, stub = columns[node.column]
+        left, y = sum(span + gap for span, gap, _ in columns[: node.column]), node.row * _ROW
         look = {"kind": "subject" if node.key == diagram.subject else node.kind, "span": width, "strands": node.strands}
         network.add_node(node.key, node.label, "custom", x=left + width / 2, y=y, title=node.label, **look)
-        # Edges run between unseen points on the sides of nodes, so that they and their labels stay in the gaps.
-        for side, x in ("in", left), ("out", left + width):
-            network.add_node(f"{side} {node.key}", " ", "dot", x=x, y=y, size=0.01, borderWidth=0)
-    most_attention = max(edge.attention for edge in edges) or 1
-    most_value = max(abs(edge.value) for edge in edges) or 1
-    labelled: list[tuple[int, float]] = []
+        for side, x, reach in ("target", left, -stub), ("source", left + width, stub):
+            if not (met := [edge for edge in edges if getattr(edge, side) == node.key]):
+                continue
+            end = point(f"{side} {node.key}", x + reach, y)
+            if stub:
+                beside = point(f"{side}-side {node.key}", x, y)
+                relations = " / ".join(dict.fromkeys(word for edge in met for word in edge.label.split(" / ")))
+                look = {"label": shorten(relations, _LONGEST_LABEL, placeholder="…"), "title": relations}
+                part = met[0] if len(met) == 1 else node
+                line(beside, end, f"{side}-stub {node.key}", part, smooth=False, widthConstraint=stub + 6, **look)
     for edge in edges:
-        source, target = diagram.parts[edge.source], diagram.parts[edge.target]
-        middle = (source.row + target.row) / 2 * _ROW
-        has_room = all(column != source.column or abs(y - middle) >= _LABEL_HEIGHT for column, y in labelled)
-        labelled += [(source.column, middle)] * has_room
-        network.add_edge(
-            f"out {edge.source}",
-            f"in {edge.target}",
-            id=edge.key,
-            label=edge.label if has_room else "",
-            title=edge.label + (f" · {text.percent(edge.attention)} of the attention" if edge.attention else ""),
-            width=1.2 + 7 * edge.attention / most_attention,
-            widthConstraint={"maximum": columns[source.column][1] - 6},
-            arrows="",
-            strands=edge.strands,
-            against=edge.value < 0,
-            strength=0.12 + 0.88 * abs(edge.value) / most_value if shaded else 0.5,
-        )
-    height = max(3, max(node.row for node in nodes) - min(node.row for node in nodes) + 1) * _ROW + 12
-    size = {"width": sum(map(sum, columns)), "height": height}
-    return {"nodes": network.nodes, "edges": network.edges, "weighted": bool(edges[0].attention), **size}
+        share = f" · {text.percent(edge.attention)} of the attention" if most_attention else ""
+        line(f"source {edge.source}", f"target {edge.target}", edge.key, edge, title=edge.label + share)
+    height = max(2.2, 2 * max(abs(node.row) for node in nodes) + 1) * _ROW + 30
+    size = {"width": sum(span + gap for span, gap, _ in columns), "height": height}
+    return {"nodes": network.nodes, "edges": network.edges, "weighted": bool(most_attention), **size}

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from core import Recommender
+from explorer import state
 from explorer.widgets import text
 from explorer.widgets.files import component, on_event
 
@@ -29,6 +30,7 @@ def picker(
 
     def remember(words: object) -> None:
         st.session_state[typed] = str(words)[:200]
+        state.update()  # the browser's URL may lag behind a change just made, and must not undo it
 
     def pick(chosen: object) -> None:
         remember("")

@@ -9,7 +9,7 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
@@ -36,13 +36,14 @@ def find_chromium():
 
 
 @contextmanager
-def serving(home, model=None, **settings):
-    """Yields the address of an explorer that keeps its files, and its log, under `home`."""
+def serving(home, model=None, shell=None, **settings):
+    """Yields the address of an explorer that keeps its files, and its log, under `home`. `shell` may use $PORT."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     folders = {"KPAR_CACHE_DIR": f"{home}/cache", "KPAR_DATA_DIR": f"{home}/data", "KPAR_MODEL": str(model or "")}
     command = [sys.executable, "-m", "streamlit", "run", APP, f"--server.port={port}", "--server.headless=true"]
+    command = ["sh", "-c", f"PORT={port}; {shell}"] if shell else command
     log = Path(home, f"server-{port}.log")
     with log.open("w") as output:
         server = subprocess.Popen(command, cwd=home, env=os.environ | folders | settings, stdout=output, stderr=output)
@@ -129,12 +130,29 @@ class Visitor:
         self.widget(f"control-{name}").get_by_role("combobox").click()
         self.click(self.page.get_by_role("option", name=title, exact=True))
 
+    def ids(self, key):
+        return self.rows(key).evaluate_all("(rows) => rows.map((row) => row.dataset.id)")
+
+    def column(self, key, title):
+        """The numbers that a table shows under a title."""
+        place = self.widget(key).locator("th").all_text_contents().index(title)
+        cells = self.rows(key).locator(f"td:nth-child({place + 1})").all_text_contents()
+        return [float(re.sub("[,%]", "", cell).replace("−", "-")) for cell in cells]
+
+    def _point_at(self, key, node):
+        where = "(root, node) => root.network.canvasToDOM(root.network.getPosition(node))"
+        self.widget(key).locator("canvas").hover(position=self.widget(key).locator(".kpar-graph").evaluate(where, node))
+
+    def hover_node(self, key, node):
+        self._point_at(key, node)
+        expect(self.widget(key).locator(".vis-tooltip")).to_be_visible()
+
     def click_node(self, key, node):
         """With the mouse, where the canvas shows it."""
-        canvas = self.widget(key).locator("canvas")
-        where = "(root, node) => root.network.canvasToDOM(root.network.getPosition(node))"
+        self._point_at(key, node)
         with self.redrawing():
-            canvas.click(position=self.widget(key).locator(".kpar-graph").evaluate(where, node))
+            self.page.mouse.down()
+            self.page.mouse.up()
 
     def node_labels(self, key):
         return self.widget(key).locator("canvas button").all_text_contents()
@@ -146,3 +164,7 @@ class Visitor:
     @property
     def finding(self):
         return self.page.locator(".kpar-finding").first.inner_text()
+
+    @property
+    def link(self):
+        return parse_qs(urlsplit(self.page.evaluate("location.href")).query)

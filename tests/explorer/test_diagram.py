@@ -1,0 +1,50 @@
+"""What a graph draws is what the explanation and the data hold."""
+
+from itertools import combinations
+
+import pytest
+
+from core import path_diagram
+
+
+def nodes_of(diagram):
+    return [part for part in diagram.parts.values() if part.kind != "edge"]
+
+
+def assert_no_overlap(diagram):
+    for one, other in combinations(nodes_of(diagram), 2):
+        assert one.column != other.column or abs(one.row - other.row) > 0.99
+
+
+@pytest.mark.parametrize("user", ["single", "u3", "u14", "u50"])
+def test_each_part_holds_the_attention_of_its_paths(model, user):
+    for item in model.recommend(user, k=4)["item_id"]:
+        why = model.explain(user, item)
+        diagram = path_diagram(why)
+        assert_no_overlap(diagram)
+        assert len(set(diagram.rows_through())) == len(diagram.rows_through())
+        for part in diagram.parts.values():
+            paths = why.paths.loc[diagram.rows_through(part.key)]
+            assert part.attention == pytest.approx(paths["attention"].sum())
+            if part.key.startswith("chosen:") and part.kind == "item":
+                assert set(paths["history_item_id"]) == {part.id}
+            if part.kind == "entity":
+                assert part.value == pytest.approx(why.groups["removal_effect"][paths["group"].iloc[0]])
+
+
+def test_a_path_that_counts_against_is_drawn_by_its_size(model):
+    why = model.explain("u14", model.recommend("u14")["item_id"][0])
+    values = why.groups["attention"].copy()
+    values.iloc[-1] = -5
+    diagram = path_diagram(why, values)
+    assert why.paths["group"][diagram.strands[0][0]] == values.index[-1]
+
+
+@pytest.mark.parametrize("item", ["b0", "b20", "cold", "island", "bare"])
+def test_every_edge_of_a_neighbourhood_is_a_fact(model, item):
+    diagram = model.neighbourhood(item)
+    assert_no_overlap(diagram)
+    assert {node.id for node in nodes_of(diagram) if node.kind == "entity"} == set(model.facts(item)["entity_id"])
+    for edge in (part for part in diagram.parts.values() if part.kind == "edge"):
+        ends = {diagram.parts[key].kind: diagram.parts[key].id for key in (edge.source, edge.target)}
+        assert model.facts(**ends)["relation"].tolist() == [edge.label]

@@ -1,0 +1,66 @@
+"""Training a missing model from the sidebar, and the pages with models that can do less."""
+
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from core import Recommender
+from core.cli import main
+from explorer.library import training, worker
+from explorer.library.sources import Source
+
+
+@pytest.mark.browser
+def test_the_published_model_is_trained_on_request_and_works_on_every_page(visitor):
+    visitor.open(user="u14").select("model", "kpar")
+    assert "has not been trained" in visitor.finding
+    visitor.click("Train it")
+    visitor.page.reload()
+    expect(visitor.widget("graph")).to_be_visible(timeout=90_000)
+
+    visitor.open(model="kpar", user="u14").click("New visitor")
+    assert "has none for a new visitor" in visitor.finding
+    visitor.click("Attribution")
+    assert "Integrated Gradients: baseline" in visitor.text
+    visitor.click("Item")
+    visitor.click("Similar items")
+    assert "neutral" in visitor.text
+    visitor.click("Cold-item lab")
+    assert "would be in the top 10" in visitor.finding
+    visitor.click("Overview")
+    assert "drives recommendations" in visitor.finding
+
+
+@pytest.fixture
+def source(model, tmp_path, monkeypatch):
+    monkeypatch.setenv("KPAR_DATA_DIR", str(tmp_path))
+    monkeypatch.setenv("KPAR_PROXY_GUARDS", "true")  # with no request to judge by, the caller would be a guest
+    model.data.save(tmp_path / "books")
+    return Source("added:books", "books", "added", str(tmp_path / "books"))
+
+
+def test_a_cancelled_training_saves_nothing(source, monkeypatch):
+    monkeypatch.setenv("KPAR_PROXY_GUARDS", "true")  # no browser here to be taken for the owner
+    folder = source.model_folder("popularity")
+    training.start(source, "popularity")
+    assert training.is_running(folder)
+    training.cancel(folder)
+    training._started[folder].wait()
+    assert not training.is_running(folder) and not folder.exists() and not training.status(folder).failed
+
+
+def test_two_launches_train_once(source):
+    folder = source.model_folder("popularity")
+    folder.parent.mkdir(parents=True)
+    counting = f"import {worker.__name__} as w, sys; t = w._train; w._train = lambda *a: (print('trained'), t(*a)); w.main(*sys.argv[1:])"
+    command = [sys.executable, "-c", counting, source.kind, source.location, "popularity", folder]
+    launches = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
+    assert sorted(launch.communicate()[0] for launch in launches) == ["", "trained\n"]
+    assert Recommender.load(folder).name == "popularity"
+
+
+def test_explore_refuses_a_folder_that_is_no_model(tmp_path, capsys):
+    assert main(["explore", str(tmp_path)]) == 1
+    assert "is not a saved model" in capsys.readouterr().err
