@@ -19,6 +19,7 @@ _INDEPENDENCE = 1e-4
 @dataclass(frozen=True)
 class KginSettings(PropagationSettings):
     hops: int = 3
+    decay: float = 2
     intents: int = 4
     edge_dropout: float = 0.5
     may_be_zero = ("decay", "edge_dropout")

@@ -22,7 +22,7 @@ class PropagationSettings(Settings):
     width: int = 64
     hops: int = 2
     learning_rate: float = 2e-2
-    decay: float = 0.1
+    decay: float = 0.3
     may_be_zero: ClassVar[tuple[str, ...]] = ("decay",)
 
 
@@ -38,6 +38,7 @@ class PropagationModel(Model):
     """A user's last hop is taken when they are scored, over the history that they are scored on."""
 
     settings: PropagationSettings
+    network_rate = 1.0  # the share of the learning rate for whatever is not an id embedding
 
     def __init__(self, graph: Graph, settings: PropagationSettings, seed: int) -> None:
         super().__init__(graph, settings, seed)

@@ -37,6 +37,7 @@ def attend(neighbours: Ragged, as_centre: Tensor, as_neighbour: Tensor, shown: T
 class StructureAttention(PropagationModel):
     abilities = Abilities(paths=True)
     settings: StructureSettings
+    network_rate = 0.1  # W and a touch every edge, and at the embeddings' rate they make training unstable
 
     def __init__(self, graph: Graph, settings: StructureSettings, seed: int) -> None:
         if settings.hops < 2:

@@ -27,8 +27,12 @@ class PropagationCourse(Course):
         self.chosen = histories.rows * self.graph.items + histories.values
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        settings = self.model.settings
-        return [{"params": self.model.parameters(), "lr": settings.learning_rate, "weight_decay": settings.decay}]
+        model, rate, decay = self.model, self.model.settings.learning_rate, self.model.settings.decay
+        network = [x for x in model.parameters() if x is not model.node and x is not model.user]
+        return [
+            {"params": [model.node, model.user], "lr": rate, "weight_decay": decay},
+            {"params": network, "lr": rate * model.network_rate, "weight_decay": decay},
+        ]
 
     def loss(self, step: int, random: torch.Generator) -> Tensor:
         histories, device = self.graph.histories, self.graph.device
