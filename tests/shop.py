@@ -1,8 +1,11 @@
 """Two exports as a small shop's software would write them. Customers keep to one brand."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
+FILM_WORDS = re.compile(r"\b(film|movie|director|actor|watch|viewer|cinema)", re.IGNORECASE)
 BRANDS = ["Arvo", "Bellweather", "Cinder & Co", "Dunmore"]
 GOODS = {"Kettle": "Brewing", "Grinder": "Brewing", "Mug": "Tableware", "Jug": "Tableware", "Tin": "Storage"}
 

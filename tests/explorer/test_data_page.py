@@ -1,0 +1,134 @@
+"""From uploads to an explanation in the browser alone, and uploads that are awkward or wrong."""
+
+import gzip
+import io
+import tomllib
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+import core
+from explorer.library import datasets, uploads
+from tests.explorer.bookshop import AWKWARD
+from tests.explorer.harness import APP
+from tests.shop import FILM_WORDS, write_exports
+
+
+def upload(visitor, key, name, content):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    visitor.widget(f"upload-{key}").locator("input").set_input_files(file)
+    expect(visitor.page.locator(".kpar-heading, .kpar-notice").filter(has_text=name)).to_be_visible()
+
+
+def expect_text(visitor, *texts):
+    for words in texts:
+        expect(visitor.page.get_by_test_id("stMain")).to_contain_text(words)
+
+
+def delete(visitor):
+    visitor.page.get_by_text("Delete this dataset").click()
+    visitor.click("Delete for good")
+
+
+@pytest.mark.browser
+def test_from_two_exports_to_an_explanation(new_visitor, home, tmp_path):
+    orders, products = write_exports(tmp_path)
+    visitor, seen = new_visitor().open("data"), []
+    page = visitor.page
+    upload(visitor, "interactions", orders.name, orders.read_bytes())
+    upload(visitor, "items", products.name, products.read_bytes())
+    seen.append(page.inner_text("body"))
+    visitor.click("Import")
+    saved = home / "data" / "datasets" / "orders"
+    digest = core.Dataset.load(saved).digest
+    assert digest == core.import_tables(orders, items=products)[0].digest
+    assert visitor.column("import-files", "Dropped") == [2, 0]
+    assert "orders.csv: dropped, duplicates" in visitor.text
+
+    visitor.click("Train it")
+    visitor.click("Cancel")
+    expect(page.get_by_text("has not been trained")).to_be_visible()
+    visitor.click(page.get_by_test_id("stBaseButton-primary"))
+    page.reload()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    seen.append(page.inner_text("body"))
+    assert new_visitor().open(user="u14").rows("recommendations").count() == 10
+    expect(page.get_by_text("Explore it")).to_be_visible(timeout=90_000)
+    assert "orders.csv" in visitor.text, "the report outlives a reload too"
+
+    visitor.click("Explore it")
+    visitor.pick("user", "C002")
+    assert "Cinder & Co Grinder" in visitor.finding and "Cinder & Co" in visitor.node_labels("graph")
+    for title in "Item", "Attribution", "Cold-item lab", "Overview", "Evaluation", "Data":
+        seen.append(page.inner_text("body"))
+        visitor.click(page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).first)
+    assert not FILM_WORDS.search(" ".join(seen))
+
+    delete(visitor)
+    assert not list(saved.parent.iterdir()) and not (home / "data" / "models" / digest[:24]).exists()
+
+
+@pytest.mark.browser
+def test_unknown_columns_are_asked_for_and_text_stays_text(visitor):
+    tag, image, stars = AWKWARD["b0"], AWKWARD["b1"], AWKWARD["b2"]
+    name, page = "<img src=x onerror=alert(1)> *a*.csv", visitor.open("data").page
+    rows = f"{image};item;date\n{tag};{stars};01/02/2024\n;{tag};02/03/2024\nann;b;03/04/2024\n"
+    upload(visitor, "interactions", name, rows.encode())
+    expect_text(visitor, name, tag, image, stars)
+    expect(page.get_by_role("button", name="Import")).to_be_disabled()
+    page.get_by_role("combobox", name="User").click()
+    visitor.click(page.get_by_role("option", name=image, exact=True))
+    visitor.click("Import")
+    error = page.locator(".kpar-notice").inner_text()
+    assert name in error and "day or month first" in error and "--dates" not in error
+    visitor.widget("dates").get_by_role("combobox").click()
+    visitor.click(page.get_by_role("option", name="Day first"))
+    visitor.click("Import")
+    expect_text(visitor, name, tag, image, stars)
+    assert not page.get_by_test_id("stMain").locator("img, em, a[href*=invalid]").count()
+    delete(visitor)
+
+
+@pytest.fixture
+def staging(tmp_path, monkeypatch):
+    """The temporary folder of a server that trusts its caller."""
+    monkeypatch.setenv("KPAR_PROXY_GUARDS", "true")
+    monkeypatch.setenv("KPAR_DATA_DIR", str(tmp_path))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    return tmp_path
+
+
+def file_called(name, content):
+    file = io.BytesIO(content)
+    file.name = name
+    return file
+
+
+@pytest.mark.parametrize("name", ["../up.csv", "a/b", "x" * 300 + ".CSV", "q1.2024.tsv.gz", "a.\0", ".."])
+def test_an_upload_is_read_by_its_suffix_and_leaves_nothing_behind(staging, name):
+    content = b"user,item\nann,a\n"
+    file = file_called(name, gzip.compress(content) if name.endswith(".gz") else content)
+    data, report = uploads.imported({"interactions": file})
+    assert data.users.index.tolist() == ["ann"] and report["files"][0]["name"] == name
+    assert not list(staging.iterdir())
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.xlsx", b"user,item\n"), ("b.csv", b""), ("c.csv.gz", b"no")])
+def test_a_bad_upload_is_refused_under_its_own_name(staging, name, content):
+    with pytest.raises(core.KparError, match=name) as refusal:
+        uploads.previews({"interactions": file_called(name, content)})
+    assert str(staging) not in str(refusal.value) and not list(staging.iterdir())
+
+
+@pytest.mark.parametrize("name", ["", "..", "../x", "/x", ".hidden", "a\0", "x" * 51, "taken"])
+def test_a_name_cannot_choose_a_path_or_replace_a_dataset(staging, name):
+    (staging / "datasets" / "taken").mkdir(parents=True)
+    with pytest.raises(core.KparError, match="name"):
+        datasets.folder_for(name)
+    assert datasets.free_name("taken.csv") == "taken 2"
+
+
+def test_the_server_takes_uploads_up_to_the_stated_limit():
+    config = tomllib.loads(Path(APP.parent, ".streamlit", "config.toml").read_text())
+    assert config["server"]["maxUploadSize"] * 10**6 == core.MAX_UPLOAD_BYTES

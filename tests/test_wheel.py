@@ -1,0 +1,68 @@
+"""The built wheel, installed outside the checkout, serves the sample."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+import time
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.explorer.harness import serving
+from tests.explorer.wire import Caller
+
+ROOT = Path(__file__).resolve().parents[1]
+PACKAGES = "core", "explorer", "assets"
+
+
+def pip(*arguments):
+    subprocess.run([sys.executable, "-m", "pip", "--quiet", *arguments, "--no-deps", "--no-index"], check=True)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """The wheel, and the files that should be in it. It is built from a copy, which leaves the checkout clean."""
+    source = tmp_path_factory.mktemp("source")
+    for name in PACKAGES:
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__", ".DS_Store"))
+    files = {file.relative_to(source).as_posix() for file in source.rglob("*") if file.is_file()}
+    for name in "pyproject.toml", "README.md":
+        shutil.copy(ROOT / name, source)
+    wheels = tmp_path_factory.mktemp("wheels")
+    pip("wheel", source, "--no-build-isolation", "--wheel-dir", wheels)
+    shutil.rmtree(source)
+    return next(wheels.glob("*.whl")), files
+
+
+def test_the_wheel_holds_the_packages_whole_and_nothing_else(built):
+    wheel, files = built
+    assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == files
+
+
+def test_kpar_explore_serves_the_sample_from_a_new_environment(built, tmp_path):
+    environment = tmp_path / "environment"
+    venv.create(environment, symlinks=True)
+    pip("--python", environment / "bin" / "python", "install", "--no-compile", built[0])
+    # Borrows the dependencies. A folder named in a .pth file has its own .pth files, and so the checkout, left out.
+    (next(environment.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    settings = {"PYTHONPATH": str(ROOT / "tests" / "explorer" / "watch"), "STREAMLIT_SERVER_HEADLESS": "true"}
+    explore = f"exec '{environment}/bin/kpar' explore --port $PORT"
+    with serving(tmp_path, shell=explore, OMP_NUM_THREADS="1", **settings) as address, Caller(address) as caller:
+        deadline = time.monotonic() + 120
+        while "being trained" in (page := caller.open()).text:
+            assert time.monotonic() < deadline
+            time.sleep(0.5)
+        assert "Top 10" in page.text and not page.notices and not page.of("exception")
+        assert {"kpar_graph", "kpar_picker", "kpar_table"} <= {
+            part.component_name for part in page.of("bidi_component")
+        }
+        assert b".kpar-finding {" in caller.received
+        assert caller.session.main_script_path.startswith(str(environment.resolve()))
+        assert caller.session.custom_theme.light.primary_color == "#3b55d4"
+        assert not caller.session.config.gather_usage_stats
+        assert caller.open("data").of("file_uploader"), "only a server that keeps to loopback offers uploads"
+    log = next(tmp_path.glob("*.log")).read_text()
+    assert "OUTSIDE" not in log and "Traceback" not in log, log
