@@ -27,7 +27,9 @@ def distinct_interactions(sheet: Sheet, min_rating: float | None, day_first: boo
         pairs["split"] = pd.Categorical.from_codes(parse_splits(sheet).astype(int), pd.Index(SPLITS))
 
     superseded = _superseded(pairs)
-    sheet.drop(superseded, "duplicates")
+    leaked = _tested_but_known(pairs, superseded)
+    sheet.drop(leaked, "test rows that stand in the training part too")
+    sheet.drop(superseded[~leaked], "duplicates")
     pairs = pairs[~superseded]
     if min_rating is not None:
         if "rating" not in pairs:
@@ -40,6 +42,13 @@ def distinct_interactions(sheet: Sheet, min_rating: float | None, day_first: boo
         sheet.drop(~liked, f"not rated {min_rating:g} or more")
         pairs = pairs[liked]
     return pairs
+
+
+def _tested_but_known(pairs: pd.DataFrame, superseded: np.ndarray) -> np.ndarray:
+    if "split" not in pairs:
+        return np.zeros(len(pairs), bool)
+    known = (pairs["split"] != "test").groupby([pairs["user"], pairs["item"]], observed=True).transform("any")
+    return superseded & (known & (pairs["split"] == "test")).to_numpy()
 
 
 def _superseded(pairs: pd.DataFrame) -> np.ndarray:

@@ -207,3 +207,11 @@ def test_triples_without_links_use_item_ids(facts):
 def test_a_mistake_is_named(arguments, message):
     with pytest.raises(KparError, match=message):
         import_tables(CHOSEN, **arguments)
+
+
+def test_test_rows_that_are_also_training_rows_are_counted_apart():
+    rows = [("a", "1", "train"), ("a", "1", "test"), ("a", "2", "test"), ("a", "2", "test"), ("b", "1", "train")]
+    data, report = import_tables(pd.DataFrame(rows, columns=["user_id", "item_id", "split"]))
+    dropped = {finding.reason: finding.count for finding in report.files[0].dropped}
+    assert dropped == {"test rows that stand in the training part too": 1, "duplicates": 1}
+    assert data.interactions["split"].tolist() == ["train", "test", "train"]
