@@ -2,8 +2,8 @@
 
     python benchmarks/browser.py MODEL [--clicks N] [--no-launch]
 
-A click is timed from the press of the button to the page's last change. Each asks something new, so no answer
-comes from the explorer's cache, except where a row says "again".
+A click is timed from the press of the button to the page's last change. Each round turns to other users and
+items, so that their answers are not cached. The Overview is the same in every round.
 """
 
 import argparse
@@ -66,6 +66,8 @@ def time_clicks(visitor: Visitor, clicks: int) -> Times:
         visitor.click("Item")
         timed("Item", "pick an item", match("item", letter, turn + 1))
         timed("Item", "audience", "Audience")
+        timed("Item", "audience by rank", "Ranks it highest")
+        visitor.click("Highest score")
         timed("Item", "similar items", "Similar items")
         visitor.click("Facts")
         timed("Item", "select an entity", visitor.rows("facts").first)
@@ -86,13 +88,15 @@ def time_clicks(visitor: Visitor, clicks: int) -> Times:
         visitor.click("Edit an item")
         visitor.pick("base", letter, turn % 4)
         timed("Cold-item lab", "remove a known item's fact", visitor.rows("facts-a").first.get_by_role("button"))
+        timed("Cold-item lab", "each fact's effect, known item", "Each fact's effect")
+        visitor.click("Paths")
         visitor.click("Make a known item cold")
         timed("Cold-item lab", "make an item cold", match("base", letter, turn + 1))
         visitor.click("Invent")
 
-        timed("Overview", "open, again", "Overview")
-        timed("Overview", "never recommended, again", "Never recommended")
-        timed("Overview", "training, again", "Training")
+        timed("Overview", "open", "Overview")
+        timed("Overview", "never recommended", "Never recommended")
+        timed("Overview", "training", "Training")
         visitor.click("What drives it")
     return times
 

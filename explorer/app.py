@@ -1,14 +1,11 @@
 """The pages. server.py serves them: start it with `kpar explore`."""
 
-import os
 import sys
 from pathlib import Path
 
 # Streamlit puts only this file's folder on the path, which is not enough in a checkout that is not installed.
 if (root := str(Path(__file__).resolve().parents[1])) not in sys.path:
     sys.path.insert(0, root)
-# Read when torch loads. Idle OpenMP threads would otherwise spin, and starve the browser and other visitors.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 import streamlit as st
 

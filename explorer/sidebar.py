@@ -34,7 +34,10 @@ def model() -> core.Recommender:
     """The chosen model, for a page that needs one. If it is not ready, the page ends here and says why."""
     name = model_name()
     if is_trained():
-        return remembering(open_model(source().model_folder(name)))
+        try:
+            return remembering(open_model(source().model_folder(name)))
+        except core.KparError as damage:  # the explorer trained this one, so it can do so again
+            text.notice(str(damage))
     text.title(f"{name} on {source().title}", core.MODELS[name].summary)
     offer_training()
     state.write_link()
@@ -53,7 +56,11 @@ def offer_training() -> None:
         text.finding("The model is being trained. You can close this page: the training carries on.")
         _watch(folder)
     else:
-        text.finding("This model has not been trained on this dataset yet.")
+        text.finding(
+            "This model must be trained again."
+            if folder.exists()
+            else "This model has not been trained on this dataset yet."
+        )
         _offer(source(), name)
 
 
@@ -66,6 +73,8 @@ def draw() -> None:
             training.start_sample()
         controls.select("Model", "model", {each: each for each in core.MODELS}, name)
         text.note("{}", core.MODELS[name].summary)
+        if not chosen.model_folder(name).exists():
+            text.note("Training…" if training.is_running(chosen.model_folder(name)) else "Not trained yet.")
         if others := [each for each in core.MODELS if each != name and chosen.model_folder(each).exists()]:
             text.note("Also trained: {}.", text.listed(others))
 

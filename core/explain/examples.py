@@ -12,7 +12,7 @@ _CANDIDATES, _MOST_FACTS = 64, 8
 
 @dataclass(frozen=True)
 class Example:
-    """A user with a short history and a marked taste, three of their items, a well-known item, and facts for a new one."""
+    """A user with a marked taste and a short history, some of that history, a popular item, and promising facts."""
 
     user_id: str
     liked: tuple[str, ...]
@@ -43,7 +43,7 @@ def example(data: Dataset) -> Example:
 def _promising_facts(data: Dataset, popularity: pd.Series, size: pd.Series) -> tuple[Fact, ...]:
     """For each of the main relations, the two entities whose items are both many and popular."""
     facts = data.facts.assign(users=data.facts["item"].map(popularity))
-    roles = facts.groupby(["relation", "entity"], as_index=False)["users"].sum()
+    roles = facts.groupby(["relation", "entity"])["users"].sum().reset_index()
     roles["appeal"] = roles["users"] / roles["entity"].map(size) ** 0.5
     best = roles.sort_values("appeal", ascending=False, kind="stable").groupby("relation").head(2).head(_MOST_FACTS)
     return tuple(zip(data.relations[best["relation"]], data.entities.index[best["entity"]], strict=True))

@@ -63,4 +63,4 @@ def _verdict(order: pd.DataFrame, scope: str) -> None:
     template = (
         f"{scope}, {{}} {verb}: masking the top paths lowers the logit by {{}} on average, against {{}} at random."
     )
-    text.finding(template, winners, f"{fall.iloc[0]:.2f}", f"{fall['random']:.2f}")
+    text.finding(template, winners, *(text.signed(each).lstrip("+") for each in (fall.iloc[0], fall["random"])))

@@ -28,7 +28,7 @@ def entity_panel(model: Recommender, entity: str) -> None:
     among = "them" if driven.examined == driven.recommended else f"{driven.examined:,} drawn at random"
     with lead:
         places = text.count(driven.recommended, "place")
-        template = f"{{}} has {text.count(size, 'item')}, which hold {{}} in the top 10s of {whose}"
+        template = f"{{}} has {text.count(size, 'item')}, with {{}} in the top 10s of {whose}"
         support = f"; a path through it supports {{}} of {among}." if driven.recommended else "."
         text.finding(template + support, name, places, f"{len(found):,}")
     if found.empty:

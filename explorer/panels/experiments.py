@@ -12,6 +12,11 @@ from explorer.panels.variants import Variant, facts_editor, with_keys
 from explorer.widgets import text
 from explorer.widgets.table import Column, Rows, table
 
+_FIGURES = {
+    "users": ("Estimated reach", ",.0f"),
+    "paths": ("Mean logit: paths", ".2f"),
+    "prior": ("Mean logit: prior", ".2f"),
+}
 _EFFECTS = {
     "name": Column("Fact", under="relation"),
     "reach_change": Column("Reach", "+,", "bar", hint="The users gained by having this fact."),
@@ -21,17 +26,14 @@ _EFFECTS = {
 
 
 def _figures(reach: Reach, before: Reach | None = None) -> None:
-    figures = {"Reach": (reach.users, before and before.users, ",.0f")}
-    if not math.isnan(reach.paths):
-        figures["Mean logit: paths"] = reach.paths, before and before.paths, ".2f"
-        figures["Mean logit: prior"] = reach.prior, before and before.prior, ".2f"
-    text.figures(
-        {
-            label: format(now, layout).replace("-", "−")
-            + ("" if then is None or math.isnan(then) else f" ({text.signed(now - then, layout)})")
-            for label, (now, then, layout) in figures.items()
-        }
-    )
+    """The logit's parts are missing where the item has a score for no one."""
+    figures = {}
+    for field, (label, layout) in _FIGURES.items():
+        now, then = getattr(reach, field), getattr(before, field, math.nan)
+        if not math.isnan(now):
+            change = "" if math.isnan(then) else f" ({text.signed(now - then, layout)})"
+            figures[label] = text.signed(now, layout).lstrip("+") + change
+    text.figures(figures)
 
 
 def summary(item: Variant) -> None:
@@ -75,6 +77,7 @@ def compare(saved: Recommender, first: Variant, second: Variant) -> None:
             users = item.model.audience(item.item, k=20)
             columns = {"user_id": Column("User"), "score": Column("Score", ".3f", "bar")}
             table(users, f"audience-{item.slot}", columns, title="Likeliest audience", height=200)
+    st.button("Make B the same as A", on_click=lambda: state.update(b=state.get_all("a")))
 
 
 def cold_trial(saved: Recommender, item: str) -> None:
@@ -83,8 +86,8 @@ def cold_trial(saved: Recommender, item: str) -> None:
         return text.finding("No one has chosen {}, so there is no real audience to compare with.", name)
     trial = saved.cold_trial(item)
     size = len(trial.audience)
-    template = f"From its facts alone, {{}} of the {size} users predicted for {{}} really chose it, against {{}} of the {size} most active."
-    text.finding(template, trial.hits, name, trial.active_hits)
+    template = f"From its facts alone, {{}} of the {size} users predicted for {{}} really chose it"
+    text.finding(f"{template}, against {{}} of the {size} most active.", trial.hits, name, trial.active_hits)
     text.note("The weights saw this item in training, which may flatter the prediction.")
     left, right = st.columns([1, 2.15], gap="medium")
     with left:

@@ -53,7 +53,7 @@ def compare(comparison: Comparison) -> None:
     with right:
         agreement = comparison.agreement.rename(index=TITLES).rename_axis("method").reset_index()
         columns = {
-            method: Column(_SHORT[method], ".2f", "heat", hint=TITLES[method]) for method in comparison.agreement
+            method: Column(_SHORT[method], ".2f", "heat", hint=TITLES[method]) for method in comparison.attributions
         }
         table(agreement, "agreement", {"method": Column("Method"), **columns}, title="Rank agreement (Spearman)")
         for method in _SUM_TO_GAP:

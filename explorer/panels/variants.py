@@ -1,6 +1,7 @@
 """An item in the lab: the facts that it starts from, and those that the view switches on or off."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pandas as pd
@@ -40,20 +41,20 @@ def _key(relation: str, entity: str) -> str:
     return json.dumps([relation, entity], ensure_ascii=False, separators=(",", ":"))
 
 
+def _fact(model: Recommender, key: str) -> Fact | None:
+    with suppress(ValueError, TypeError, RecursionError):
+        relation, entity = map(str, json.loads(key))
+        if relation in model.data.relations:
+            return relation, entity
+    state.report_stale("fact", key)
+    return None
+
+
 def _switched(model: Recommender, slot: str) -> list[Fact]:
-    facts = []
-    for key in state.get_all(slot):
-        try:
-            relation, entity = map(str, json.loads(key))
-        except (ValueError, TypeError, RecursionError):
-            relation = entity = None
-        if relation is None or entity is None or relation not in model.data.relations:
-            state.report_stale("fact", key)
-        else:
-            facts.append((relation, entity))
-    if (keys := list(dict.fromkeys(_key(*fact) for fact in facts))) != state.get_all(slot):
+    facts = list(dict.fromkeys(filter(None, (_fact(model, key) for key in state.get_all(slot)))))
+    if (keys := [_key(*fact) for fact in facts]) != state.get_all(slot):
         state.update(**{slot: keys})
-    return list(dict.fromkeys(facts))
+    return facts
 
 
 def variant(saved: Recommender, slot: str, base: str | None, is_new: bool) -> Variant:

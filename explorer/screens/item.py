@@ -35,7 +35,7 @@ def facts() -> None:
         if known.empty:
             return text.finding(chosen + " and has no facts, so only the people who chose it can lead to it.", name)
         diagram = model.neighbourhood(item)
-        text.finding(chosen + " and has {} that link it to other items.", name, text.count(len(known), "fact"))
+        text.finding(chosen + " and has {}.", name, text.count(len(known), "fact"))
         clickable(diagram)
         text.note(
             "The graph shows its main entities, and the most popular other items of each. The table has every fact."

@@ -12,7 +12,8 @@ counts = model.counts()
 names = ("users", "items", "interactions", "entities", "relations", "facts", "cold_items")
 text.figures({name.replace("_", " ").capitalize(): f"{counts[name]:,}" for name in names})
 text.note(
-    "Graph coverage: {} of items have facts and {} share an entity with another; {} of interactions are with an item that has facts.",
+    "Graph coverage: {} of items have facts and {} share an entity with another; "
+    "{} of interactions are with an item that has facts.",
     text.percent(counts["items_with_facts"] / counts["items"]),
     text.percent(counts["items_sharing_an_entity"] / counts["items"]),
     text.percent(counts["interactions_with_facts"] / counts["interactions"]),

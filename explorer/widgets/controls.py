@@ -8,10 +8,17 @@ import streamlit as st
 from explorer import state
 
 
-def _bind(name: str, value: str, on_change: Callable[[str], object] | None) -> tuple[str, Callable[[], object]]:
+def _bind(name: str, value: str, on_change: Callable[[str], object] | None) -> tuple[str, Callable[[], None]]:
     key = f"control-{name}"
     st.session_state[key] = value
-    return key, lambda: (on_change or (lambda chosen: state.update(**{name: chosen})))(st.session_state[key])
+
+    def changed() -> None:
+        if on_change:
+            on_change(st.session_state[key])
+        else:
+            state.update(**{name: st.session_state[key]})
+
+    return key, changed
 
 
 def select(

@@ -35,7 +35,7 @@ def reason(why: core.Explanation) -> tuple[str, *tuple[object, ...]]:
         middle = why.paths.loc[why.paths["group"] == 0, "middle_name"].iloc[0]
         return "The strongest reason for {} is {}: {} chose both.", why.item_name, first, middle
     more = f" and {text.count(len(others), 'other chosen item')}" if others else ""
-    return f"The strongest reason for {{}} is {{}}, a link to {{}}{more}.", why.item_name, best["label"], first
+    return f"The strongest reason for {{}} is {{}}, shared with {{}}{more}.", why.item_name, best["label"], first
 
 
 def explanation(why: core.Explanation, model_name: str, lead: bool = True) -> None:
@@ -68,7 +68,7 @@ def explanation(why: core.Explanation, model_name: str, lead: bool = True) -> No
 def clickable(diagram: core.Diagram, shaded: bool = False) -> core.Part | None:
     """The graph, and below it the details of the part that was clicked, which is returned."""
     part = diagram.parts.get(state.get("node"))
-    graph(diagram, "graph", part.key if part else "", lambda key: state.update(node=str(key)), shaded)
+    graph(diagram, "graph", part.key if part else "", lambda key: state.update(node=key), shaded)
     if part:
         ends = [diagram.parts[part.source], diagram.parts[part.target]] if part.kind == "edge" else [part]
         name = f" → {part.label} → ".join(end.label for end in ends)

@@ -22,6 +22,6 @@ def component(name: str) -> Callable[..., Any]:
     return st.components.v2.component(f"kpar_{name}", js=read(HERE / f"{name}.js"), isolate_styles=False)
 
 
-def on_event(key: str, event: str, handle: Callable[[Any], object] | None) -> Callable[[], object]:
-    """A component's callback, which passes on what the browser sent."""
-    return lambda: handle and (sent := st.session_state[key].get(event)) and handle(sent["value"])
+def on_event(key: str, event: str, handle: Callable[[str], object] | None) -> Callable[[], object]:
+    """A component's callback, which passes on what the browser sent, as text."""
+    return lambda: handle and (sent := st.session_state[key].get(event)) and handle(str(sent["value"]))

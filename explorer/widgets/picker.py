@@ -28,13 +28,13 @@ def picker(
     found = model.search(kind, query, 8)
     sizes = [text.count(size, _SIZES[kind]) if kind in _SIZES else "" for size in found["size"]]
 
-    def remember(words: object) -> None:
-        st.session_state[typed] = str(words)[:200]
+    def remember(words: str) -> None:
+        st.session_state[typed] = words[:200]
         state.update()  # the browser's URL may lag behind a change just made, and must not undo it
 
-    def pick(chosen: object) -> None:
+    def pick(chosen: str) -> None:
         remember("")
-        on_pick(str(chosen))
+        on_pick(chosen)
 
     data = {
         "label": label,

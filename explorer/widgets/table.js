@@ -23,6 +23,7 @@ export default function ({ parentElement, data, setTriggerValue }) {
     root.content = content;
     root.sorted = null;
     draw();
+    if (!data.action) root.scrollTop = 0; // a list that is being edited keeps its place
   }
   mark(data.selected);
 

@@ -64,8 +64,8 @@ def table(
         _mount(
             key=key,
             data=table_data(frame, columns, rows, most) | {"height": height},
-            on_selected_change=on_event(key, "selected", rows and rows.on_select),
-            on_acted_change=on_event(key, "acted", rows and rows.on_action),
+            on_selected_change=on_event(key, "selected", rows.on_select if rows else None),
+            on_acted_change=on_event(key, "acted", rows.on_action if rows else None),
         )
 
 
@@ -80,7 +80,7 @@ def table_data(
 ) -> dict[str, Any]:
     """What table.js draws."""
     shown = frame.head(most)
-    columns = columns or {name: Column(str(name)) for name in frame}
+    columns = columns or {name: Column(str(name)) for name in frame.columns}
     data = {
         "columns": [_column(shown, name, column) for name, column in columns.items()],
         "more": f"The first {most} of {len(frame):,} rows. The CSV has them all." if len(frame) > most else "",

@@ -8,8 +8,16 @@ from playwright.sync_api import expect
 
 from core import Recommender
 from core.cli import main
-from explorer.library import training, worker
+from explorer.library import training
 from explorer.library.sources import Source
+
+COUNTING_WORKER = """
+import sys
+from explorer.library import worker
+train = worker._train
+worker._train = lambda *arguments: (print("trained"), train(*arguments))
+worker.main(*sys.argv[1:])
+"""
 
 
 @pytest.mark.browser
@@ -33,6 +41,20 @@ def test_the_published_model_is_trained_on_request_and_works_on_every_page(visit
     assert "drives recommendations" in visitor.finding
 
 
+@pytest.mark.browser
+def test_a_model_without_paths_says_so_and_a_damaged_one_can_be_trained_again(visitor, model, home):
+    folder = home / "cache" / "models" / model.data.digest[:24] / "item-knn"
+    knn = Recommender.train(model.data, "item-knn")
+    knn.save(folder)
+    visitor.open(model="item-knn", user="u14")
+    assert visitor.ids("recommendations") == knn.recommend("u14")["item_id"].tolist()
+    assert visitor.finding == knn.lacks("paths")
+
+    (folder / "weights.safetensors").unlink()
+    visitor.click("Item")
+    assert "is damaged" in visitor.text and "Train it" in visitor.text
+
+
 @pytest.fixture
 def source(model, tmp_path, monkeypatch):
     monkeypatch.setenv("KPAR_DATA_DIR", str(tmp_path))
@@ -54,8 +76,7 @@ def test_a_cancelled_training_saves_nothing(source, monkeypatch):
 def test_two_launches_train_once(source):
     folder = source.model_folder("popularity")
     folder.parent.mkdir(parents=True)
-    counting = f"import {worker.__name__} as w, sys; t = w._train; w._train = lambda *a: (print('trained'), t(*a)); w.main(*sys.argv[1:])"
-    command = [sys.executable, "-c", counting, source.kind, source.location, "popularity", folder]
+    command = [sys.executable, "-c", COUNTING_WORKER, source.kind, source.location, "popularity", folder]
     launches = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
     assert sorted(launch.communicate()[0] for launch in launches) == ["", "trained\n"]
     assert Recommender.load(folder).name == "popularity"
