@@ -2,47 +2,22 @@
 
 import os
 import sys
+import tomllib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 
 # Streamlit puts only this file's folder on the path, which is not enough in a checkout that is not installed.
 if (root := str(Path(__file__).resolve().parents[1])) not in sys.path:
     sys.path.insert(0, root)
 
-import tomllib
-
 import streamlit as st
-from starlette.datastructures import Headers
 from starlette.middleware import Middleware
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
-from starlette.websockets import WebSocketClose
+from streamlit import config
 from streamlit.cli_util import open_browser
 
-from explorer import access
+from explorer.gate import Gate
 from explorer.library import training
-
-
-def _gate(app: ASGIApp) -> ASGIApp:
-    async def gated(scope: Scope, receive: Receive, send: Send) -> None:
-        answer = app
-        if scope["type"] == "websocket" and _is_from_another_site(Headers(scope=scope)):
-            answer = WebSocketClose(1008)
-        elif scope.get("method") == "PUT" and not access.may_upload(scope["path"].rpartition("/")[0].split("/")[-1]):
-            answer = PlainTextResponse("This visitor may not upload.", 403)
-        await answer(scope, receive, send)
-
-    return gated
-
-
-def _is_from_another_site(headers: Headers) -> bool:
-    """Streamlit would let in any page on localhost, and look up this machine's public address to judge the rest."""
-    origin = headers.get("origin")
-    if origin is None or origin in st.get_option("server.corsAllowedOrigins"):
-        return False
-    return urlsplit(origin).netloc != headers.get("host")
 
 
 @asynccontextmanager
@@ -51,6 +26,8 @@ async def _starting(_: st.App) -> AsyncIterator[None]:
         training.start_sample()
     if not st.get_option("server.headless"):
         open_browser(f"http://{st.get_option('browser.serverAddress')}:{st.get_option('server.port')}")
+        # Or Streamlit would offer, over the page, to write files for developers' tools, and take a guest's yes.
+        config.set_option("server.headless", True)
     yield
 
 
@@ -58,5 +35,5 @@ app = st.App(
     Path(__file__).with_name("app.py").resolve(),
     secrets=tomllib.loads(os.environ.get("KPAR_SECRETS", "")) or None,
     lifespan=_starting,
-    middleware=[Middleware(_gate)],
+    middleware=[Middleware(Gate)],
 )

@@ -48,8 +48,13 @@ def test_kpar_explore_serves_the_sample_from_a_new_environment(built, tmp_path):
     pip("--python", environment / "bin" / "python", "install", "--no-compile", built[0])
     # Borrows the dependencies. A folder named in a .pth file has its own .pth files, and so the checkout, left out.
     (next(environment.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    settings = {"PYTHONPATH": str(ROOT / "tests" / "explorer" / "watch"), "STREAMLIT_SERVER_HEADLESS": "true"}
-    explore = f"exec '{environment}/bin/kpar' explore --port $PORT"
+    where = [environment / "bin" / "python", "-c", "import explorer; print(explorer.__file__)"]
+    assert subprocess.check_output(where, cwd=tmp_path, text=True).startswith(str(environment))
+    for opener in tmp_path / "xdg-open", tmp_path / "open":
+        opener.write_text('#!/bin/sh\nprintf %s "$1" > opened')
+        opener.chmod(0o700)
+    settings = {"PYTHONPATH": str(ROOT / "tests" / "explorer" / "watch"), "STREAMLIT_SERVER_HEADLESS": "false"}
+    explore = f"PATH='{tmp_path}':$PATH exec '{environment}/bin/kpar' explore --port $PORT"
     with serving(tmp_path, shell=explore, OMP_NUM_THREADS="1", **settings) as address, Caller(address) as caller:
         deadline = time.monotonic() + 120
         while "being trained" in (page := caller.open()).text:
@@ -60,9 +65,10 @@ def test_kpar_explore_serves_the_sample_from_a_new_environment(built, tmp_path):
             part.component_name for part in page.of("bidi_component")
         }
         assert b".kpar-finding {" in caller.received
-        assert caller.session.main_script_path.startswith(str(environment.resolve()))
         assert caller.session.custom_theme.light.primary_color == "#3b55d4"
         assert not caller.session.config.gather_usage_stats
+        assert not caller.session.initialize.recommend_skills_install
+        assert (tmp_path / "opened").read_text() == address
         assert caller.open("data").of("file_uploader"), "only a server that keeps to loopback offers uploads"
     log = next(tmp_path.glob("*.log")).read_text()
     assert "OUTSIDE" not in log and "Traceback" not in log, log

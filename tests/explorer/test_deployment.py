@@ -64,7 +64,7 @@ def assert_is_guest(caller, servers, pages=("data",)):
         page = caller.open(path, data="opened", user="u20")
         assert page.datasets == ["Sample films"] and not page.of("exception") and not page.of("file_uploader")
         assert not {"Train it", "Run evaluation", "Cancel", "Import", "Delete for good"} & set(page.buttons)
-        for secret in "bookshop", "ledger", "Book 1", "Cleo", str(servers.folder.parent):
+        for secret in "bookshop", "ledger", "Book 1", "Cleo", str(servers.folder.parent), str(ROOT):
             assert secret.encode() not in caller.received
     assert caller.upload() == 403
 
@@ -152,6 +152,28 @@ def test_a_crafted_link_is_set_aside_before_any_work(servers, name, count, size,
         page = caller.open(**{name: [f"add:b{number}" * size for number in range(count)]})
         assert "Top 10" in page.text and b"add:b" not in caller.received
         assert ["set aside" in notice for notice in page.notices] == [True] * is_told
+
+
+@pytest.mark.browser
+def test_a_download_goes_only_to_the_browser_that_asked_for_it(servers, context):
+    with context.browser.new_context() as own_cookies:
+        owner = Visitor(own_cookies, servers.local).open(user="u20")
+        with owner.page.expect_download() as download:
+            owner.widget("recommendations-csv").get_by_role("button").click()
+        assert b"u20" in download.value.path().read_bytes()
+        with direct() as guest:
+            assert guest.get(download.value.url).status_code == 404
+            assert "kpar_browser" in guest.get(servers.local).cookies
+            assert guest.get(download.value.url).status_code == 404
+        assert owner.page.evaluate("async (url) => (await fetch(url)).status", download.value.url) == 200
+
+
+def test_a_guest_cannot_clear_the_caches(servers):
+    """Clearing would also empty the caller's own session, and with it the view that a change of page keeps."""
+    with Caller(servers.public) as caller:
+        caller.open(model="ease")
+        caller.send(clear_cache=True)
+        assert "ease on Sample films" in caller.open("item").text
 
 
 @pytest.mark.browser

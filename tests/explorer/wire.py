@@ -64,9 +64,8 @@ class Caller:
 
     def open(self, path="", **view):
         """`received` then holds what was sent in answer."""
-        request, elements, frames = BackMsg(), {}, []
-        request.rerun_script.page_name, request.rerun_script.query_string = path, urlencode(view, doseq=True)
-        self._connection.send(request.SerializeToString())
+        elements, frames = {}, []
+        self.send(rerun_script={"page_name": path, "query_string": urlencode(view, doseq=True)})
         while True:
             frames.append(self._connection.recv(_PATIENCE))
             message = ForwardMsg.FromString(frames[-1])
@@ -77,6 +76,9 @@ class Caller:
             elif message.HasField("script_finished") and message.script_finished != message.FINISHED_EARLY_FOR_RERUN:
                 self.received = b"".join(frames)
                 return Page([elements[place] for place in sorted(elements)])
+
+    def send(self, **request):
+        self._connection.send(BackMsg(**request).SerializeToString())
 
     def upload(self):
         """The status that the server gives a small file, sent as a browser's uploader would send it."""
