@@ -38,6 +38,8 @@ def model() -> core.Recommender:
             return remembering(open_model(source().model_folder(name)))
         except core.KparError as damage:  # the explorer trained this one, so it can do so again
             text.notice(str(damage))
+            if source() == sources.SAMPLE and name == sources.DEFAULT_MODEL:
+                training.start_sample(is_damaged=True)
     text.title(f"{name} on {source().title}", core.MODELS[name].summary)
     offer_training()
     state.write_link()

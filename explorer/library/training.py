@@ -31,10 +31,10 @@ def start(source: Source, name: str) -> None:
     _launch(source, name)
 
 
-def start_sample() -> None:
+def start_sample(is_damaged: bool = False) -> None:
     """The server's own doing, whoever visits, and once: a training that was cancelled or failed is left alone."""
     folder = SAMPLE.model_folder(SAMPLE.default_model)
-    if not folder.exists() and folder not in _started and access.is_writable(folder):
+    if (is_damaged or not folder.exists()) and folder not in _started and access.is_writable(folder):
         _launch(SAMPLE, SAMPLE.default_model)
 
 

@@ -34,14 +34,21 @@ def _train(kind: str, location: str, name: str, folder: Path) -> None:
     progress(0, "Reading the data")
     data = core.Recommender.load(location).data if kind == "opened" else core.Dataset.load(location)
     checkpoint = beside(folder, "checkpoint")
-    core.Recommender.train(data, name, progress=progress, checkpoint=checkpoint).save(folder)
+    core.Recommender.train(data, name, progress=progress, checkpoint=checkpoint).save(folder, force=True)
     checkpoint.unlink(missing_ok=True)
+
+
+def _opens(folder: Path) -> bool:
+    try:
+        return folder.exists() and bool(core.Recommender.load(folder, "cpu"))
+    except core.KparError:
+        return False
 
 
 def main(kind: str, location: str, name: str, out: str) -> None:
     folder = Path(out)
     with FileLock(beside(folder, "training")):
-        if folder.exists():  # another launch trained it while this one started or waited
+        if _opens(folder):  # another launch trained it while this one started or waited
             return
         try:
             _train(kind, location, name, folder)

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from core import Recommender
 from core.cli import main
-from explorer.library import training
+from explorer.library import training, worker
 from explorer.library.sources import Source
 
 COUNTING_WORKER = """
@@ -38,7 +38,7 @@ def test_the_published_model_is_trained_on_request_and_works_on_every_page(visit
     visitor.click("Cold-item lab")
     assert "would be in the top 10" in visitor.finding
     visitor.click("Overview")
-    assert "drives recommendations" in visitor.finding
+    assert "drive recommendations" in visitor.finding
 
 
 @pytest.mark.browser
@@ -80,6 +80,17 @@ def test_two_launches_train_once(source):
     launches = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
     assert sorted(launch.communicate()[0] for launch in launches) == ["", "trained\n"]
     assert Recommender.load(folder).name == "popularity"
+
+
+def test_a_worker_replaces_a_damaged_model_and_leaves_a_whole_one(source):
+    folder = source.model_folder("popularity")
+    Recommender.train(source.data, "popularity").save(folder)
+    (folder / "triples.parquet").unlink()
+    versions = []
+    for _ in range(2):
+        worker.main(source.kind, source.location, "popularity", str(folder))
+        versions.append((folder / "triples.parquet").stat().st_mtime_ns)
+    assert versions[0] == versions[1] and Recommender.load(folder).name == "popularity"
 
 
 def test_explore_refuses_a_folder_that_is_no_model(tmp_path, capsys):
