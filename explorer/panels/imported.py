@@ -24,7 +24,7 @@ def draw(source: Source) -> None:
             sidebar.offer_training()
     if report := datasets.import_report(source):
         _report(report)
-    with st.popover("Delete this dataset", icon=":material/delete:", type="tertiary"):
+    with st.expander("Delete this dataset", type="compact"):
         text.note("This deletes {} from the server, with its models and evaluations.", source.title)
         if st.button("Delete for good"):
             _delete(source)

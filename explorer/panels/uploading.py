@@ -35,7 +35,7 @@ def draw() -> None:
     try:
         previews = _previews(files)
     except core.KparError as error:
-        return text.notice(str(error))
+        return text.notice(str(error), here=True)
     options: dict[str, Any] = {"columns": {}}
     for key, preview in previews.items():
         with st.container(border=True):
