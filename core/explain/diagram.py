@@ -13,7 +13,7 @@ from core.explain.explanation import Explanation
 from core.explain.view import View
 from core.explain.wording import relation_words
 
-_MOST_STRANDS, _MOST_ENTITIES, _MOST_NEIGHBOURS = 9, 12, 10
+_MOST_STRANDS, _MOST_ENTITIES, _MOST_NEIGHBOURS = 10, 12, 10
 
 
 @dataclass

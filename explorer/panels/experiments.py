@@ -66,7 +66,7 @@ def compare(saved: Recommender, first: Variant, second: Variant) -> None:
     one, other = (each.model.reach(each.item) for each in (first, second))
     sample = f" Counted on a random sample of {one.counted:,} users." if one.sampled else ""
     if set(state.get_all("a")) == set(state.get_all("b")):
-        text.finding("Both variants have the same facts. Change either to compare them.")
+        text.finding("Both variants have the same facts. Change either to compare them." + sample)
     else:
         template = "Variant A reaches an estimated {} users and variant B {}; {} are reached by both."
         text.finding(template + sample, f"{one.users:,}", f"{other.users:,}", f"{one.shared_with(other):,}")

@@ -58,7 +58,10 @@ def compare(comparison: Comparison) -> None:
         table(agreement, "agreement", {"method": Column("Method"), **columns}, title="Rank agreement (Spearman)")
         for method in _SUM_TO_GAP:
             text.note("{}", _convergence(comparison.attributions[method]))
-        text.note("Feature Ablation masks one group at a time, so its values need not add up to the gap.")
+        text.note(
+            "Feature Ablation masks one group at a time, so its values need not add up to the gap. "
+            "Shapley values are sampled, so paths of nearly equal worth can swap places."
+        )
     columns = {"label": Column("Through"), **{method: _figure(method) for method in comparison.attributions}}
     table(comparison.features, "attributions", columns, title="Path by path, grouped by entity")
 

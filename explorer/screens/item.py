@@ -69,11 +69,13 @@ def similar() -> None:
         rows = Rows("item_id", other, lambda key: state.update(like=key, node=None))
         table(found, "similar", columns, rows, "Similar items", 560)
     with right:
-        row = found.set_index("item_id").loc[other]
+        row = found[found["item_id"] == other].iloc[0]
         template = "{} is number {} among the items like {}: the paths between them add {} to its logit."
-        text.finding(template, row["name"], row["rank"], name, text.signed(float(row["similarity"])))  # type: ignore[arg-type]
+        text.finding(template, row["name"], row["rank"], name, text.signed(row["similarity"]))
         neutral = (
-            "" if model.abilities.new_visitors else " This model needs a user: a neutral one, the mean of all, asks."
+            ""
+            if model.abilities.new_visitors
+            else " This model needs a user, and is given a neutral one: the mean of all."
         )
         text.note("Similarity is what the paths add for someone who chose this item alone.{}", neutral)
         explanation(model.explain_similarity(item, other), model.name, lead=False)

@@ -28,8 +28,10 @@ if lack := saved.lacks("new_items") or (
     text.finding("{}", lack)
     st.stop()
 
-with st.container(horizontal=True, vertical_alignment="bottom", gap="medium", key="starts"):
-    start = controls.tabs("Start from", "start", STARTS, lambda way: state.update(start=way, base=None, **AFRESH))
+with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    start = controls.tabs(
+        "Start from", "start", STARTS, lambda way: state.update(start=way, base=None, **AFRESH), labelled=True
+    )
     kind, base = "cold item" if start == "cold" else "item", None
     if start != "invent":
         example = next(iter(saved.search(kind, "", 1)["id"]), None)

@@ -29,10 +29,12 @@ def drivers() -> None:
             "No recommendation has a path through an entity: all the evidence is what people chose together."
         )
     raw, corrected = overview.entities, overview.entities.sort_values("drive_per_item", ascending=False)
-    template = "{} drives recommendations most in total; for its size, {} does."
-    text.finding(template, raw["name"].iloc[0], corrected["name"].iloc[0])
+    template = "Paths through {} drive recommendations most. Among entities, {} leads in total and {} for its size."
+    text.finding(
+        template, overview.relations["relation"].iloc[0].strip("()"), raw["name"].iloc[0], corrected["name"].iloc[0]
+    )
     measure = overview.measure.capitalize()
-    total, each = Column(measure, ".3f", "bar"), Column("For each item", ".4f", "bar")
+    total, each = Column(measure, "#.2g", "bar"), Column("Per item", "#.2g", "bar")
     rows = Rows("entity_id", state.get("entity"), lambda entity: state.update(entity=entity))
     left, middle, right = st.columns(3)
     with left:
@@ -40,7 +42,7 @@ def drivers() -> None:
         columns = {
             "relation": Column("Relation"),
             "drive": total,
-            "per_1000_facts": Column("For 1,000 facts", ".3f", "bar"),
+            "per_1000_facts": Column("Per 1,000 facts", "#.2g", "bar"),
         }
         table(per_fact, "relations", columns, title="Relations", export=overview.relations)
         text.note(

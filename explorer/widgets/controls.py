@@ -33,7 +33,13 @@ def select(
     return value
 
 
-def tabs(label: str, name: str, options: Mapping[str, str], on_change: Callable[[str], object] | None = None) -> str:
+def tabs(
+    label: str,
+    name: str,
+    options: Mapping[str, str],
+    on_change: Callable[[str], object] | None = None,
+    labelled: bool = False,
+) -> str:
     """A row of choices with titles of ours. Unlike with `st.tabs`, only the chosen one is computed."""
     value = state.one_of(name, list(options))
     key, callback = _bind(name, value, on_change)
@@ -44,7 +50,7 @@ def tabs(label: str, name: str, options: Mapping[str, str], on_change: Callable[
         format_func=options.__getitem__,
         key=key,
         on_change=callback,
-        label_visibility="collapsed",
+        label_visibility="visible" if labelled else "collapsed",
     )
     return value
 
