@@ -54,7 +54,12 @@ def effects(item: Variant) -> None:
 
 
 def suggestions(item: Variant) -> None:
-    _effects_table(item.model.suggest_facts(item.item, 8), item, "suggestions", "Facts that would widen it most", "Add")
+    found = item.model.suggest_facts(item.item, 8)
+    if len(found) and not found["reach_change"].any():
+        text.note(
+            "No single fact that was tried widens the reach. These raise the score most, and several together may."
+        )
+    _effects_table(found, item, "suggestions", "Facts that would widen it most", "Add")
     text.note("A shortlist of each relation's largest and most popular entities was tried, one fact at a time.")
 
 

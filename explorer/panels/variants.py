@@ -78,6 +78,7 @@ def facts_editor(saved: Recommender, item: Variant, title: str, height: int) -> 
     facts, slot = item.model.facts(item.item), item.slot
     keyed = with_keys(facts)
     columns = {"relation": Column("Relation"), "entity_name": Column("Entity")}
+    title = f"{title}: {text.count(len(facts), 'fact')}"
     table(keyed, f"facts-{slot}", columns, Rows("fact", action="Remove", on_action=item.switch), title, height, facts)
     relations = {"": "Usual"} | {name: name for name in saved.data.relations}
 

@@ -55,7 +55,7 @@ else:
         with right:
             experiments.summary(item)
         with left:
-            facts_editor(saved, item, "Its facts", 250)
+            facts_editor(saved, item, "The item", 250)
             user = audience_table(item.model.audience(item.item), "Likeliest audience", 205)
             st.button("Undo all edits", disabled=not item.is_edited, on_click=lambda: state.update(a=None))
         with right:
