@@ -127,7 +127,7 @@ def main() -> int:
     fifths = [statistics.median(memory[part * size : (part + 1) * size]) for part in range(5)]
     is_level, waits = fifths[-1] <= LEVEL * fifths[-2], pd.Series([each.seconds for each in clicks])
     results = {
-        "clicks": f"{len(clicks):,}, on {len(alone)} views with {len({each.answer for each in alone.values()})} answers",
+        "clicks": f"{len(clicks):,}, on {len(alone)} views with {len({one.answer for one in clicks})} answers",
         "errors": len(faults) + log.count("Traceback"),
         "crossed results": len(crossed),
         "wait, median and 95th percentile": f"{waits.median():.2f} s, {waits.quantile(0.95):.2f} s",
