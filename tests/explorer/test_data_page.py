@@ -12,6 +12,7 @@ import core
 from explorer.library import datasets, uploads
 from tests.explorer.bookshop import AWKWARD
 from tests.explorer.harness import APP
+from tests.explorer.wire import Caller
 from tests.shop import FILM_WORDS, write_exports
 
 
@@ -32,10 +33,9 @@ def delete(visitor):
 
 
 @pytest.mark.browser
-def test_from_two_exports_to_an_explanation(new_visitor, home, tmp_path):
+def test_from_two_exports_to_an_explanation(visitor, home, tmp_path):
     orders, products = write_exports(tmp_path)
-    visitor, seen = new_visitor().open("data"), []
-    page = visitor.page
+    page, seen = visitor.open("data").page, []
     upload(visitor, "interactions", orders.name, orders.read_bytes())
     upload(visitor, "items", products.name, products.read_bytes())
     seen.append(page.inner_text("body"))
@@ -53,18 +53,21 @@ def test_from_two_exports_to_an_explanation(new_visitor, home, tmp_path):
     page.reload()
     expect(page.get_by_role("progressbar")).to_be_visible()
     seen.append(page.inner_text("body"))
-    assert new_visitor().open(user="u14").rows("recommendations").count() == 10
+    with Caller(visitor.address) as other:
+        assert "Top 10" in other.open(user="u14").text
+        assert "being trained" in other.open("data", data="added:orders").text
     expect(page.get_by_text("Explore it")).to_be_visible(timeout=90_000)
     assert "orders.csv" in visitor.text, "the report outlives a reload too"
 
     visitor.click("Explore it")
     visitor.pick("user", "C002")
     assert "Cinder & Co Grinder" in visitor.finding and "Cinder & Co" in visitor.node_labels("graph")
-    for title in "Item", "Attribution", "Cold-item lab", "Overview", "Evaluation", "Data":
-        seen.append(page.inner_text("body"))
-        visitor.click(page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).first)
+    seen.append(page.inner_text("body"))
+    with Caller(visitor.address) as other:
+        seen += [other.open(path, data="added:orders").text for path in ("item", "attribution", "lab", "overview")]
     assert not FILM_WORDS.search(" ".join(seen))
 
+    visitor.click("Data")
     delete(visitor)
     assert not list(saved.parent.iterdir()) and not (home / "data" / "models" / digest[:24]).exists()
 
