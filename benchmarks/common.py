@@ -1,9 +1,9 @@
 """Timing and printing that the benchmarks share."""
 
-import resource
 import statistics
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 import pandas as pd
 
@@ -18,9 +18,9 @@ def median_ms(work: Callable[[object], object], cases: Iterable[object]) -> floa
     return 1000 * statistics.median(seconds(lambda case=case: work(case)) for case in cases)
 
 
-def peak_gigabytes() -> float:
-    """Of this process, on Linux."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+def peak_megabytes() -> float:
+    """Of this process, on Linux. `getrusage` would count its parent's peak too."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def cell(value: object, column: str = "") -> str:

@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.common import peak_megabytes
 from core import import_folder
 
 
@@ -32,11 +33,6 @@ def write_copies(source: Path, target: Path, copies: int) -> None:
     for name in ("movies.dat", "knowledge.tsv"):
         if (source / name).exists():
             shutil.copyfile(source / name, target / name)
-
-
-def peak_megabytes() -> float:
-    status = Path("/proc/self/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def measure(folder: Path) -> tuple[int, float, float, float]:

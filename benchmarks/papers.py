@@ -16,6 +16,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
+from benchmarks.common import cell, print_table
 from core import MODELS, Dataset, Report, evaluate, import_folder
 from core.devices import choose_device
 from core.evaluation.plan import sample_size
@@ -68,21 +69,6 @@ def run(options: argparse.Namespace) -> bool:
         for job in as_completed(waiting):
             print(f"{waiting[job]}: {job.exception() or 'done'}", file=sys.stderr)
     return not any(job.exception() for job in waiting)
-
-
-def cell(value: object, column: str = "") -> str:
-    if not isinstance(value, float):
-        return str(value)
-    layout = {"mpr": ".2%", "training_seconds": ".1f", "step": ".0f", "p_value": ".2g"}.get(column, ".3f")
-    return "" if pd.isna(value) else format(value, layout)
-
-
-def print_table(heading: str, table: pd.DataFrame) -> None:
-    rows = [[cell(value, name) for name, value in row.items()] for row in table.to_dict("records")]
-    print(f"### {heading}\n")
-    for row in [list(table.columns), ["---"] * table.shape[1], *rows]:
-        print("|", " | ".join(row), "|")
-    print()
 
 
 def print_models(reports: list[Report]) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.common import peak_gigabytes, print_table
+from benchmarks.common import peak_megabytes, print_table
 from benchmarks.generated import KKBOX_SHAPE, generate
 from core import Dataset, Recommender
 
@@ -28,7 +28,7 @@ def prepare(name: str, folder: Path) -> None:
 def measure(folder: Path, device: str, keep: Path | None) -> dict[str, object]:
     model = Recommender.train(Dataset.load(folder), device=device)
     sizes = {name: f"{model.counts()[name]:,}" for name in ("users", "items", "interactions", "entities")}
-    figures = sizes | {"training_seconds": model.training_seconds, "peak GB": peak_gigabytes()}
+    figures = sizes | {"training_seconds": model.training_seconds, "peak MB": f"{peak_megabytes():,.0f}"}
     if keep:
         model.save(keep, force=True)
     return figures

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -42,10 +43,22 @@ def test_kpar_plus_never_sees_its_label(plus):
             fold = next(fold for fold in course_on(PlusCourse, plus, graph).folds if user in fold.users)
             history, items = Ragged.of_rows([graph.histories[user]]), torch.tensor([item, item])
             cold = fold.encoder.index.graph.cold[items] | torch.tensor([True, False])
-            seen.append(fold.encoder.encode(items, cold).score(history))
+            seen.append(fold.encoder.encode(items, cold).score(history)[:2])
         (having, chosen), (lacking, unchosen) = seen
         assert chosen.all() and not unchosen.any()
         torch.testing.assert_close(having, lacking, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("length", [2, 3, 4])
+def test_the_amount_of_evidence_does_not_give_the_label_away(length):
+    """Everyone has the same number of one brand's five products."""
+    random = np.random.default_rng(0)
+    rows = [(user, f"{user % 4}-{good}") for user in range(60) for good in random.permutation(5)[:length]]
+    orders = pd.DataFrame(rows, columns=["user_id", "item_id"])
+    brands = orders[["item_id"]].assign(relation="brand", entity=orders.item_id.str[0])
+    model = Recommender.train(Dataset.from_tables(orders, brands), device="cpu", settings={"steps": 80})
+    first = model.recommend_all(k=1)
+    assert first.item_id.str[0].astype(int).tolist() == (first.user_id.astype(int) % 4).tolist()
 
 
 def test_kpar_never_sees_its_label(both):

@@ -65,9 +65,7 @@ def _run(options: argparse.Namespace) -> None:
     from core import import_folder, import_tables
 
     if options.format:
-        data, report = import_folder(
-            options.format, options.folder, options.knowledge, min_rating=options.min_rating
-        )
+        data, report = import_folder(options.format, options.folder, options.knowledge, min_rating=options.min_rating)
     else:
         data, report = import_tables(
             options.interactions,

@@ -26,11 +26,13 @@ class PlusSettings(Settings):
     steps: int = 400
     learning_rate: float = 1e-2
     batch_items: int = 64
-    batch_cold_items: int = 48
-    batch_users: int = 1024
-    crowd_paths: int = 128
+    batch_cold_items: int = 96
+    batch_users: int = 512
+    crowd_paths: int = 192
     ridge: float = 0  # 0: chosen on held-out users
-    may_be_zero = ("batch_cold_items", "ridge")
+    focus: float = 0.15
+    shortened_share: float = 0.1
+    may_be_zero = ("batch_cold_items", "ridge", "focus", "shortened_share")
 
 
 class KparPlus(Model):
@@ -81,7 +83,7 @@ class PlusScorer(Scorer):
 
     def logits(self, cohort: Cohort, items: Tensor | None = None) -> Tensor:
         encoded = self.encoded if items is None else self.encoded.take(items)
-        return encoded.score(cohort.histories)[0].T
+        return encoded.score(cohort.histories).logits.T
 
     def priors(self, cohort: Cohort, items: Tensor) -> Tensor:
         return self.encoded.network.length_basis(cohort.histories.lengths)[:, 0] @ self.encoded.terms[items, 0].T

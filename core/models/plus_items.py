@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -46,6 +47,15 @@ class EncodedPaths:
         return EncodedPaths(self.sources.then(other.sources), *map(torch.cat, columns))
 
 
+class Scores(NamedTuple):
+    """Items × users: logits, 1 where the user chose the item, and Σ weight × value. Then the evidence counted."""
+
+    logits: Tensor
+    chosen: Tensor
+    total: Tensor
+    counts: Tensor
+
+
 @dataclass(frozen=True, eq=False)
 class EncodedItems:
     network: PlusNetwork
@@ -84,11 +94,8 @@ class EncodedItems:
         paths, width = self._evidence, self._evidence.height
         return [(paths.crowd.csr(crowd, width), paths.entity.csr(entity, width)) for crowd, entity, _ in self._weights]
 
-    def score(self, histories: Ragged) -> tuple[Tensor, Tensor]:
-        """Items × users: the logits, and 1 where the user chose the item.
-
-        An item is no evidence for itself, nor does it count in the history's length.
-        """
+    def score(self, histories: Ragged) -> Scores:
+        """An item is no evidence for itself, nor does it count in the history's length."""
         evidence, lengths = self._evidence, histories.lengths
         counts = evidence.count(histories)
         chosen = counts.index_select(0, evidence.own_rows)
@@ -109,7 +116,12 @@ class EncodedItems:
             )
             for part in range(2)
         )
-        return prior + attention_pooling(total, mass, sink_weight(log_sink)), chosen
+        return Scores(prior + attention_pooling(total, mass, sink_weight(log_sink)), chosen, total, counts)
+
+    def concentration(self, scores: Scores) -> Tensor:
+        """Items × users: 1 where one crowd path says all that the paths say, and 1 / √n where n say as much each."""
+        squares = self._evidence.crowd.times(scores.counts, self._weights[0][0].clamp(min=0).square())
+        return ((squares + 1e-8).sqrt() / (scores.total.abs() + 1e-3)).clamp(max=1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,8 @@ _AFFINITY_LIMIT = 8
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+    # Not GELU, for which a CPU compiles and keeps a kernel for every batch size that it meets.
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs))
 
 
 def _scaled(count: Tensor) -> Tensor:

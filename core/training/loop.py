@@ -72,7 +72,7 @@ class Course(ABC):
         peaks = [group["lr"] for group in optimizer.param_groups]
         standing = checkpoint.restore(model, optimizer) or Standing()
         checks = {math.ceil(self.steps * (check + 1) / self.checks) for check in range(self.checks)}
-        losses = []
+        total, since = torch.zeros((), device=self.graph.device), standing.step
         while standing.step < self.steps and standing.setbacks < _PATIENCE:
             step = standing.step
             self.run.progress(step / self.steps, "Training")
@@ -85,12 +85,12 @@ class Course(ABC):
             if self.clip_norm < math.inf:
                 torch.nn.utils.clip_grad_norm_(model.parameters(), self.clip_norm, foreach=True)
             optimizer.step()
-            losses.append(loss.detach())
+            total += loss.detach()
             standing.step += 1
             if standing.step in checks:
-                self._check(standing, float(torch.stack(losses).mean()))
+                self._check(standing, float(total) / (standing.step - since))
                 checkpoint.save(model, optimizer, standing)
-                losses = []
+                total, since = total.zero_(), standing.step
         if not standing.kept:
             raise KparError("Training diverged before its first check; lower the learning rate.")
         model.load_state_dict(standing.kept)

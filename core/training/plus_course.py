@@ -19,7 +19,7 @@ from core.training.validation import ndcg_at_10
 FOLDS = 4
 # The network is small: further folds would cost their mining and teach it nothing new.
 _ENOUGH_INTERACTIONS = 300_000
-_SHORTENED_SHARE, _SHORT_HISTORY = 0.1, 10
+_SHORT_HISTORY = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class PlusCourse(Course):
         has_facts = (graph.facts.lengths > 0) & ~graph.cold
         drawn = torch.rand(graph.items, generator=random, device=graph.device) < 0.05
         self.cold_check = (has_facts & drawn).nonzero()[:1024, 0]
-        self.warm_chance = graph.popularity.sqrt()
+        self.warm_chance = graph.popularity**0.75
         self.cold_chance = has_facts.float().index_fill_(0, self.cold_check, 0)
         self.warm_count = min(model.settings.batch_items, int(self.warm_chance.count_nonzero()))
         self.cold_count = min(model.settings.batch_cold_items, int(self.cold_chance.count_nonzero()))
@@ -75,12 +75,18 @@ class PlusCourse(Course):
         cold = fold.encoder.index.graph.cold[items]
         cold[: self.cold_count] = True
         users, chance = self._draw_users(fold.own, items, random)
-        whole = fold.own.histories.take(users)
-        logits, _ = fold.encoder.encode(items, cold).score(_shorten(whole, random))
-        labels = fold.own.audiences.take(items).within(users, fold.own.users).dense(len(users))
-        # Heavy users hold most of the positives, but every user counts alike in a ranking metric.
-        weight = (whole.lengths + 1).rsqrt() / chance
-        return F.binary_cross_entropy_with_logits(logits, labels, weight / weight.mean())
+        settings, encoded = self.model.settings, fold.encoder.encode(items, cold)
+        scores = encoded.score(_shown_histories(fold.own.histories.take(users), settings.shortened_share, random))
+        chose = fold.own.audiences.take(items).within(users, fold.own.users).dense(len(users))
+        # Each user has two columns: the first counts where they chose the item, and the second where they did not.
+        labels = torch.cat([torch.ones_like(chose), torch.zeros_like(chose)], 1)
+        weight = torch.cat([chose, 1 - chose], 1) * (2 / chance / (1 / chance).mean()).repeat(2)
+        loss = F.binary_cross_entropy_with_logits(scores.logits, labels, weight)
+        if not settings.focus:
+            return loss
+        # Among equally good fits, prefer one where a likely recommendation rests on a few paths that can be shown.
+        reward = encoded.concentration(scores) * scores.logits.detach().sigmoid().square() * weight
+        return loss - settings.focus * reward[self.cold_count :].mean()
 
     def _draw_users(self, fold: Graph, items: Tensor, random: torch.Generator) -> tuple[Tensor, Tensor]:
         """Users, and the chance that each had. In a large fold, half are drawn for having chosen one of `items`."""
@@ -99,12 +105,12 @@ class PlusCourse(Course):
         encoded = encoder.encode(validation.items, encoder.index.graph.cold[validation.items])
 
         def logits(cohort: Cohort, _: Tensor) -> Tensor:
-            return encoded.score(cohort.histories)[0].T
+            return encoded.score(cohort.histories).logits.T
 
         figures = {"ndcg": validation.ndcg(logits)}
         if len(self.cold_check) > 10:
             as_cold = encoder.encode(self.cold_check, self.cold_check >= 0)
-            cold_logits, chosen = as_cold.score(validation.cohort.histories)
+            cold_logits, chosen, *_ = as_cold.score(validation.cohort.histories)
             if chosen.any():
                 figures["cold_ndcg"] = float(ndcg_at_10(cold_logits.T, chosen.T > 0).mean())
         return figures
@@ -115,9 +121,15 @@ def _draw(chance: Tensor, count: int, random: torch.Generator) -> Tensor:
     return (chance / torch.empty_like(chance).exponential_(generator=random)).topk(count).indices
 
 
-def _shorten(histories: Ragged, random: torch.Generator) -> Ragged:
-    """Cuts some histories to a few items, as a new visitor's would be. Whether an item stays is its own draw."""
-    device = histories.values.device
-    cut, wanted = torch.rand(2, len(histories), generator=random, device=device)
-    share = torch.where(cut < _SHORTENED_SHARE, _SHORT_HISTORY**wanted / histories.lengths, 1)
-    return histories.keep(torch.rand(len(histories.values), generator=random, device=device) < share[histories.rows])
+def _shown_histories(whole: Ragged, shortened_share: float, random: torch.Generator) -> Ragged:
+    """Every history, and then every history less one random item, for the positives and for the negatives.
+
+    A positive is scored without itself. Were negatives scored on the whole history, the amount of evidence would
+    give the label away, wholly so where all histories have one length. Some are then thinned, like a new visitor's.
+    """
+    device = whole.values.device
+    cut, wanted, spot = torch.rand(3, len(whole), generator=random, device=device)
+    left_out = whole.offsets[:-1] + (spot * whole.lengths).long()
+    both = whole.then(whole.keep(torch.arange(len(whole.values), device=device) != left_out[whole.rows]))
+    share = torch.where(cut < shortened_share, _SHORT_HISTORY**wanted / whole.lengths, 1).repeat(2)
+    return both.keep(torch.rand(len(both.values), generator=random, device=device) < share[both.rows])

@@ -1,0 +1,62 @@
+"""Every `sh` and `python` block of the manual runs, page by page, and every link leads somewhere."""
+
+import re
+import shlex
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from io import StringIO
+from pathlib import Path
+
+import pytest
+
+from core import MODELS, Dataset
+from core.cli import main
+from core.models.kpar_plus import PlusSettings
+from tests.shop import write_exports
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def brief_training(monkeypatch):
+    """The examples show usage, so they train briefly, on a slice of the sample that has the ids they name."""
+
+    @dataclass(frozen=True)
+    class Brief(PlusSettings):
+        steps: int = 2
+
+    load, sample = Dataset.load, Dataset.load("sample")
+    pairs, named = sample.interactions, sample.items.index.get_indexer(["1", "260", "2355", "3114"])
+    sliced = replace(
+        sample, interactions=pairs[(pairs.user < 60) & ((pairs["item"] % 8 == 0) | pairs["item"].isin(named))]
+    )
+    monkeypatch.setattr(Dataset, "load", lambda path: sliced if path == "sample" else load(path))
+    monkeypatch.setitem(MODELS, "kpar-plus", replace(MODELS["kpar-plus"], settings=Brief))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch, brief_training):
+    write_exports(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    for language, code in blocks(page):
+        if language == "python":
+            exec(code, {})
+            continue
+        for line in code.splitlines():
+            program, *words = shlex.split(line, comments=True)
+            end = words.index(">") if ">" in words else len(words)
+            with redirect_stdout(StringIO()) as printed:
+                assert (program, main(words[:end])) == ("kpar", 0), line
+            for target in words[end + 1 :]:
+                Path(target).write_text(printed.getvalue(), encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -1,0 +1,94 @@
+"""Saved models: every released format opens, and no mishap costs the earlier one."""
+
+import errno
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from core import KparError, Recommender
+from core.cli import main
+from tests.oracles import all_logits
+
+RELEASED = Path(__file__).parent / "format-1"
+EXPECTED = json.loads((RELEASED / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_model_of_format_1_opens_and_scores_as_it_did(name):
+    model = Recommender.load(RELEASED / name, "cpu")
+    assert model.name == name and len(model.data.interactions) == EXPECTED[name]["interactions"]
+    np.testing.assert_allclose(model.recommend("u2", k=100).score, EXPECTED[name]["scores"], atol=1e-5)
+    if model.abilities.new_items:
+        audience = model.audience(facts=[("actor", "P0"), ("genre", "G1")])
+        np.testing.assert_allclose(audience.score, EXPECTED[name]["audience"], atol=1e-5)
+
+
+@pytest.fixture
+def saved(plus, tmp_path):
+    plus.save(tmp_path / "model")
+    plus.data.save(tmp_path / "data")
+    return tmp_path / "model"
+
+
+def train_again(saved):
+    return ["train", str(saved.with_name("data")), "--out", str(saved), "--force", "--set", "steps=10"]
+
+
+@pytest.mark.parametrize("full_at", [".partial", "paths.safetensors"])
+def test_a_full_disk_leaves_the_earlier_model(plus, saved, monkeypatch, capsys, full_at):
+    write = Path.write_bytes
+
+    def write_half(path, content):
+        if not path.name.endswith(full_at):
+            return write(path, content)
+        write(path, content[: len(content) // 2])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", write_half)
+    assert main(train_again(saved)) == 1
+    assert "No space left" in capsys.readouterr().err
+    pd.testing.assert_frame_equal(all_logits(Recommender.load(saved, "cpu")), all_logits(plus), atol=1e-6)
+
+
+def test_a_killed_training_leaves_the_earlier_model_and_resumes(plus, saved, monkeypatch):
+    from core.training.plus_course import PlusCourse
+
+    killer = f"""
+import os, signal
+from core.cli import main
+from core.training.plus_course import PlusCourse
+loss = PlusCourse.loss
+PlusCourse.loss = lambda self, step, random: os.kill(os.getpid(), signal.SIGKILL) if step == 7 else loss(self, step, random)
+main({train_again(saved)!r})
+"""
+    assert subprocess.run([sys.executable, "-c", killer]).returncode == -signal.SIGKILL
+    assert Recommender.load(saved).settings == plus.settings
+
+    steps, loss = [], PlusCourse.loss
+    monkeypatch.setattr(PlusCourse, "loss", lambda self, step, random: steps.append(step) or loss(self, step, random))
+    assert main(train_again(saved)) == 0
+    assert steps == [6, 7, 8, 9]
+    assert Recommender.load(saved).settings["steps"] == 10
+
+
+@pytest.mark.parametrize(("change", "message"), [(lambda x: x[:-1], "truncated"), (lambda x: x[:-1] + b"?", "altered")])
+def test_damaged_weights_are_refused_by_name(saved, change, message):
+    weights = saved / "weights.safetensors"
+    weights.write_bytes(change(weights.read_bytes()))
+    with pytest.raises(KparError, match=f"weights.safetensors .* {message}"):
+        Recommender.load(saved)
+
+
+def test_a_loaded_model_outlives_its_folder_and_a_what_if_is_not_saved(plus, saved):
+    model = Recommender.load(saved, "cpu")
+    shutil.rmtree(saved)
+    pd.testing.assert_frame_equal(model.recommend("u5"), plus.recommend("u5"))
+    with pytest.raises(KparError, match="what-if"):
+        model.edit(add={"u5": ["i1"]}).save(saved)
