@@ -65,7 +65,7 @@ import os, signal
 from core.cli import main
 from core.training.plus_course import PlusCourse
 loss = PlusCourse.loss
-PlusCourse.loss = lambda self, step, random: os.kill(os.getpid(), signal.SIGKILL) if step == 7 else loss(self, step, random)
+PlusCourse.loss = lambda *given: os.kill(os.getpid(), signal.SIGKILL) if given[1] == 7 else loss(*given)
 main({train_again(saved)!r})
 """
     assert subprocess.run([sys.executable, "-c", killer]).returncode == -signal.SIGKILL
