@@ -60,7 +60,7 @@ with left:
     item = who.picked(next(iter(top["item_id"]), None))
     columns = {
         "rank": Column("#"),
-        "name": Column("Item", under="reasons" if "reasons" in top else None),
+        "name": Column("Item, and its strongest single path", under="reasons") if "reasons" in top else Column("Item"),
         "score": Column("Score", ".2f"),
     }
     title = "Top 10 within the filter" if only else "Top 10"

@@ -23,23 +23,26 @@ _PATHS = {"text": Column("Path"), **FIGURES}
 
 
 def reason(why: core.Explanation) -> tuple[str, *tuple[object, ...]]:
-    """The strongest reason, as a template and its values."""
+    """The strongest group of paths, as a template and its values. The strongest single path may lie in another."""
     if why.paths.empty:
         rest = "the model cannot score it" if math.isinf(why.logit) else "its score is the prior alone"
         return f"No path leads to {{}}: no entity or person joins it to what was chosen, so {rest}.", why.item_name
-    best = why.groups.iloc[0]
+    best, paths = why.groups.iloc[0], why.paths[why.paths["group"] == 0]
     if best["removal_effect"] <= 0:
-        return "No path speaks for {}: masking any of them would not lower its score.", why.item_name
-    first, *others = why.paths.loc[why.paths["group"] == 0].drop_duplicates("history_item_id")["history_item_name"]
-    if best["via"] != "entity":
-        middle = why.paths.loc[why.paths["group"] == 0, "middle_name"].iloc[0]
-        return "The strongest reason for {} is {}: {} chose both.", why.item_name, first, middle
-    more = f" and {text.count(len(others), 'other chosen item')}" if others else ""
-    return f"The strongest reason for {{}} is {{}}, shared with {{}}{more}.", why.item_name, best["label"], first
+        return "No group of paths speaks for {}: masking any one group would not lower its score.", why.item_name
+    first, *others = paths.drop_duplicates("history_item_id")["history_item_name"]
+    middle = paths["middle_name"].iloc[0]
+    if len(paths) > 1:
+        more = f" and {text.count(len(others), 'other chosen item')}" if others else ""
+        template = f"Taken together, the {len(paths):,} paths through {{}} count most for {{}}: they start from {{}}"
+        return f"{template}{more}.", middle, why.item_name, first
+    link = "through {}" if best["via"] == "entity" else "as {} chose both"
+    template = "With each entity's paths taken together, a lone path counts most for {}: from {}, "
+    return f"{template}{link}.", why.item_name, first, middle
 
 
 def explanation(why: core.Explanation, model_name: str, lead: bool = True) -> None:
-    """With `lead`, the strongest reason is the page's finding."""
+    """With `lead`, the strongest group of paths is the page's finding."""
     (text.finding if lead else text.note)(*reason(why))
     if why.paths.empty:
         return
