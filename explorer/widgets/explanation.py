@@ -117,11 +117,13 @@ def _accounts(why: core.Explanation, diagram: core.Diagram) -> str:
 
 def _as_file(why: core.Explanation, diagram: core.Diagram, model_name: str) -> str:
     template, *values = reason(why)
+    whom = "a neutral user" if why.user_id is None else f"user {why.user_id}"
+    caveat = ", in a what-if: the data was edited" if why.view.origin else ""
     return saved_page(
         graph_data(diagram),
         table_data(why.paths, _PATHS, most=len(why.paths)),
         title=why.item_name,
-        subtitle=f"for {'a neutral user' if why.user_id is None else f'user {why.user_id}'}, by {model_name}",
+        subtitle=f"for {whom}, by {model_name}{caveat}",
         finding=str(template).format(*values),
         note=_accounts(why, diagram),
     )

@@ -52,6 +52,7 @@ def test_exports(new_visitor, model, tmp_path):
     reader.goto((tmp_path / "why.html").as_uri())
     reader.wait_for_selector(".kpar-graph[data-drawn]")
     assert requests == [(tmp_path / "why.html").as_uri()]
+    assert "in a what-if" in reader.locator("header").inner_text()
     assert reader.locator("canvas button").all_text_contents() == visitor.node_labels("graph")
     paths = model.explain(None, "cold", history=list(AWKWARD)).paths
     assert reader.locator("tbody td:first-child").all_inner_texts() == paths["text"].tolist()
