@@ -156,3 +156,15 @@ def test_eight_threads_get_what_each_would_get_alone(model):
             for one, other in zip(expected, found, strict=True):
                 pd.testing.assert_frame_equal(one, other, check_exact=True)
     assert torch.equal(state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize("k", [3, 100])
+def test_moves_between_views_with_different_new_items(plus, k):
+    one, other = plus.edit(new_items={"x": NEW}), plus.edit(new_items={"y": [], "z": NEW}, add={"u5": ["i23"]})
+    for view, since in (one, other), (other, one), (plus, other):
+        moves = view.moves("u5", since, k).set_index("item_id")
+        assert set(moves.index) == {*view.recommend("u5", k).item_id, *since.recommend("u5", k).item_id}
+        assert moves["name"].tolist() == moves.index.tolist()
+        for each, column in (view, "rank"), (since, "rank_before"):
+            expected = each.recommend("u5", 100).set_index("item_id")["rank"].reindex(moves.index)
+            assert moves[column].dropna().to_dict() == expected.dropna().to_dict()

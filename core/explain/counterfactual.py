@@ -42,12 +42,21 @@ def why_not(view: View, user: int, item: int, k: int) -> WhyNot:
 
 def moves(view: View, before: View, user: str, k: int) -> pd.DataFrame:
     """Every item that is in the user's top k in either view, with its rank and score in both."""
-    tops = [top_keys(each, each.tensor([each.users.place(user)]), k)[0] for each in (view, before)]
-    items = items_of(torch.cat(tops)[torch.cat(tops) != BARRED]).unique()
-    now, then = (ranks(each, each.users.place(user), items[items < each.graph.items]) for each in (view, before))
-    table = now.merge(then.drop(columns="name"), "left", "item_id", suffixes=("", "_before"))
+    # By id: the same place may hold different new items in the two views.
+    ids = [key for each in (view, before) for key in _top_ids(each, user, k)]
+    now, then = (
+        ranks(each, each.users.place(user), each.tensor(each.items.places(key for key in ids if key in each.items)))
+        for each in (view, before)
+    )
+    table = now.merge(then, "outer", "item_id", suffixes=("", "_before"))
+    table["name"] = table["name"].fillna(table.pop("name_before"))
     table = table.assign(rise=table["rank_before"] - table["rank"])
     return table.sort_values(["rank", "rank_before"], ignore_index=True)
+
+
+def _top_ids(view: View, user: str, k: int) -> list[str]:
+    keys = top_keys(view, view.tensor([view.users.place(user)]), k)[0]
+    return view.items.ids[items_of(keys[keys != BARRED]).tolist()].tolist()
 
 
 def ranks_without(view: View, user: int, item: int, removals: list[Tensor]) -> list[int]:
