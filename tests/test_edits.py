@@ -168,3 +168,22 @@ def test_moves_between_views_with_different_new_items(plus, k):
         for each, column in (view, "rank"), (since, "rank_before"):
             expected = each.recommend("u5", 100).set_index("item_id")["rank"].reindex(moves.index)
             assert moves[column].dropna().to_dict() == expected.dropna().to_dict()
+
+
+def test_an_item_made_cold_stays_barred_for_those_whose_edits_name_it(plus):
+    fan, other_fan, *_ = sorted(user for user, item in chosen_pairs(plus.data) if item == "i1")
+    people = {"visitors": {"v": ["i1"]}, "add": {"u0": ["i1"], fan: ["i23"]}, "remove": {other_fan: ["i1"]}}
+    for view in plus.edit(make_cold=["i1"]).edit(**people), plus.edit(**people).edit(make_cold=["i1"]):
+        assert set(view.audience("i1").user_id) == set(plus.data.users.index) - {"u0", other_fan}
+        assert "i1" not in set(view.recommend(history=["i1"], k=100).item_id)
+
+
+def test_many_edited_users_each_keep_their_own_history(plus):
+    users = plus.data.users.index[::-3]
+    view = plus.edit(add={user: [f"i{place}"] for place, user in enumerate(users)}, visitors={"v": ["i2"], "w": []})
+    together = view.recommend_all(k=100).groupby("user_id").item_id.agg(set)
+    for place, user in enumerate(users):
+        history = {*plus.history(user).item_id, f"i{place}"}
+        assert set(view.history(user).item_id) == history
+        assert together[user] == set(plus.data.items.index) - history
+    assert together["w"] - together["v"] == {"i2"}

@@ -23,15 +23,14 @@ def edit_histories(view: View, visitors: ItemsByUser, add: ItemsByUser, remove: 
     if add or remove:
         view.require("history_edits")
     users = view.users.plus(map(str, visitors))
-    histories, barred = dict(view.histories), dict(view.barred)
+    histories, named = dict(view.histories), dict(view.named)
     for changes, adding in (visitors, True), (add, True), (remove, False):
         for key, keys in changes.items():
             user, items = users.place(key), view.tensor(view.items.places(keys))
-            saved = view.graph.histories[user] if user < view.graph.users else items[:0]
-            history = histories.get(user, saved)
+            history = histories.get(user, view.saved_history(user))
             histories[user] = torch.cat([history, items]).unique() if adding else history[~torch.isin(history, items)]
-            barred[user] = torch.cat([barred.get(user, saved), items]).unique()
-    return replace(view, users=users, histories=histories, barred=barred, origin=view.origin or view)
+            named[user] = torch.cat([named.get(user, items), items]).unique()
+    return replace(view, users=users, histories=histories, named=named, origin=view.origin or view)
 
 
 def edit_items(

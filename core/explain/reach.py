@@ -68,7 +68,7 @@ def top_lists(view: View, ignoring: Tensor | None = None, progress: Progress | N
         candidates.append(top_keys(view, users, TOP, moved, progress))
     lists = torch.cat(candidates, 1).topk(TOP).values
     # An item beyond a known list may belong in the new one; and an edited history voids the list.
-    unsure = (lists[:, -1] < known[:, -1]) | torch.isin(users, view.tensor(view.barred))
+    unsure = (lists[:, -1] < known[:, -1]) | torch.isin(users, view.edited_users)
     if unsure.any():
         rest = view.graph.catalogue[~torch.isin(view.graph.catalogue, ignoring)]
         again = top_keys(view, users[unsure], TOP, rest, progress)

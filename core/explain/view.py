@@ -6,6 +6,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import torch
@@ -15,7 +16,7 @@ from core.errors import KparError
 from core.explain.directory import Directory
 from core.models.base import Abilities, Scorer
 from core.paths.graph import Cohort, Graph
-from core.paths.ragged import Ragged
+from core.paths.ragged import Ragged, matches
 from core.training.trained import Trained
 
 T = TypeVar("T")
@@ -53,7 +54,7 @@ class View:
     """Attributes:
     origin: The view without edits, or None if this is it.
     changed: The items that may score differently than in the origin.
-    histories, barred: For edited users, their items, and those plus the ones that were removed.
+    histories, named: For edited users, their items, and the items that edits added or removed.
     unknown_facts: Facts of edits that were left out, because the graph has never seen their entity.
     """
 
@@ -65,7 +66,7 @@ class View:
     changed: Tensor
     origin: View | None = None
     histories: Mapping[int, Tensor] = field(default_factory=dict)
-    barred: Mapping[int, Tensor] = field(default_factory=dict)
+    named: Mapping[int, Tensor] = field(default_factory=dict)
     unknown_facts: tuple[Fact, ...] = ()
     memo: Memo = field(default_factory=Memo, init=False)
 
@@ -103,19 +104,42 @@ class View:
     def all_users(self) -> Tensor:
         return torch.arange(len(self.users), device=self.graph.device)
 
+    def saved_history(self, user: int) -> Tensor:
+        """Before any edit; empty for a visitor."""
+        return self.graph.histories[user] if user < self.graph.users else self.tensor(())
+
     def cohort(self, users: Tensor) -> Cohort:
-        return Cohort(users, self._rows(users, self.histories))
+        saved = self._saved_histories(users)
+        return Cohort(users, self._overlay(users, saved, self._edited_histories) if self.histories else saved)
 
     def barred_for(self, users: Tensor) -> Ragged:
-        """What may not be recommended. An item that was made cold is open to everyone."""
-        barred, made_cold = self._rows(users, self.barred), self.graph.made_cold
-        return barred.keep(~made_cold.index_select(0, barred.values)) if made_cold.any() else barred
+        """What may not be recommended. An item that was made cold is open to all but those whose edits name it."""
+        saved, made_cold = self._saved_histories(users), self.graph.made_cold
+        saved = saved.keep(~made_cold.index_select(0, saved.values)) if made_cold.any() else saved
+        return self._overlay(users, saved, self._edited_bars) if self.histories else saved
 
-    def _rows(self, users: Tensor, edited: Mapping[int, Tensor]) -> Ragged:
-        if not edited:
-            return self.graph.histories.take(users)
-        plain = self.graph.histories.take(users.clamp(max=self.graph.users - 1))
-        edits = Ragged.of_rows(list(edited.values()))
-        is_edit = users[:, None] == self.tensor(edited)
-        own_row = torch.arange(len(users), device=users.device)
-        return plain.then(edits).take(torch.where(is_edit.any(1), len(users) + is_edit.long().argmax(1), own_row))
+    @cached_property
+    def edited_users(self) -> Tensor:
+        return self.tensor(sorted(self.histories))
+
+    @cached_property
+    def _edited_histories(self) -> Ragged:
+        return Ragged.of_rows([self.histories[user] for user in sorted(self.histories)])
+
+    @cached_property
+    def _edited_bars(self) -> Ragged:
+        rows = []
+        for user in sorted(self.histories):
+            saved = self.saved_history(user)
+            rows.append(torch.cat([saved[~self.graph.made_cold[saved]], self.named[user]]))
+        return Ragged.of_rows(rows)
+
+    def _saved_histories(self, users: Tensor) -> Ragged:
+        """A visitor's row is only a placeholder, for `_overlay` to replace."""
+        return self.graph.histories.take(users.clamp(max=self.graph.users - 1))
+
+    def _overlay(self, users: Tensor, saved: Ragged, edits: Ragged) -> Ragged:
+        """`saved` has a row for each of `users`, and `edits` has one for each of `edited_users`."""
+        place, edit = matches(users.contiguous(), self.edited_users)
+        rows = torch.arange(len(users), device=users.device)
+        return saved.then(edits.take(edit)).take(rows.index_copy(0, place, len(users) + rows[: len(place)]))
