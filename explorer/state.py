@@ -13,6 +13,7 @@ import core
 from explorer.widgets import text
 
 MOST_EDITS = 50
+VISITOR = "Visitor"  # a new visitor's id, with stars after it if the data has such a user
 _MOST_NAMES, _LONGEST_VALUE = 40, 1000
 _TOO_MUCH = f"A view holds at most {MOST_EDITS} edits, and no value of more than {_LONGEST_VALUE:,} characters."
 
@@ -68,6 +69,11 @@ def start_afresh(**kept: Change) -> None:
     """Forget everything but the dataset and the model."""
     st.session_state["view"] = {name: each for name, each in _values().items() if name in ("data", "model")}
     update(**kept)
+
+
+def is_asker(user: str) -> bool:
+    """Whether the User page is turned to this user already."""
+    return user.rstrip("*") == VISITOR if get("who") == "visitor" else user == get("user")
 
 
 def another_user(user: str | None) -> dict[str, Change]:

@@ -32,7 +32,7 @@ def unused_id(model: Recommender, kind: str, wanted: str) -> str:
 def asker(model: Recommender) -> Asker:
     is_visitor = state.get("who") == "visitor" and model.abilities.new_visitors
     if is_visitor:
-        user = unused_id(model, "user", "Visitor")
+        user = unused_id(model, "user", state.VISITOR)
         model = model.edit(visitors={user: state.known(model, "item", "liked")})
     else:
         user = state.known_one(model, "user", "user") or model.example().user_id

@@ -93,7 +93,7 @@ def _link_to(node: core.Part) -> None:
         controls.link("Open the item", "item", item=node.id, entity=None, node=None)
     elif node.kind == "entity":
         controls.link("Open the entity", "item", entity=node.id, node=None)
-    elif node.id == state.get("user") or (state.get("who") == "visitor" and node.column == 0):
+    elif state.is_asker(node.id):
         controls.link("Open the user", "user", node=None)
     else:
         controls.link("Open the user", "user", **state.another_user(node.id))

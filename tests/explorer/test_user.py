@@ -84,3 +84,10 @@ def test_a_new_visitor_types_what_they_like(visitor, model):
     visitor.click(visitor.rows("liked").first.get_by_role("button"))
     liked = [*model.example().liked[1:], "b45"]
     assert visitor.ids("recommendations") == model.recommend(history=liked)["item_id"].tolist()
+
+
+def test_a_member_of_an_audience_opens_as_themselves_after_a_new_visitor(visitor, model):
+    member = model.audience("b20")["user_id"][0]
+    visitor.open("item", who="visitor", liked="b1", item="b20", about="audience", node=f"asker:{member}")
+    visitor.click("Open the user")
+    assert visitor.link["user"] == [member] and "who" not in visitor.link
