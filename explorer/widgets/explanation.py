@@ -46,10 +46,10 @@ def explanation(why: core.Explanation, model_name: str, lead: bool = True) -> No
     (text.finding if lead else text.note)(*reason(why))
     if why.paths.empty:
         return
-    diagram = core.path_diagram(why)
+    diagram, is_saved = core.path_diagram(why), why.item_id in why.view.trained.data.items.index
     with st.container(horizontal=True, key="paths"):
         with st.container():
-            part = clickable(diagram)
+            part = clickable(diagram, pageless="" if is_saved else diagram.subject)
             text.note("{}", _accounts(why, diagram))
         with st.container():
             if part:
@@ -68,8 +68,8 @@ def explanation(why: core.Explanation, model_name: str, lead: bool = True) -> No
             )
 
 
-def clickable(diagram: core.Diagram, shaded: bool = False) -> core.Part | None:
-    """The graph, and below it the details of the part that was clicked, which is returned."""
+def clickable(diagram: core.Diagram, shaded: bool = False, pageless: str = "") -> core.Part | None:
+    """The graph, and the details of the part that was clicked, which is returned. The part `pageless` gets no link."""
     part = diagram.parts.get(state.get("node"))
     graph(diagram, "graph", part.key if part else "", lambda key: state.update(node=key), shaded)
     if part:
@@ -82,7 +82,8 @@ def clickable(diagram: core.Diagram, shaded: bool = False) -> core.Part | None:
             else:
                 text.note("{}", name)
             for end in ends:
-                _link_to(end)
+                if end.key != pageless:
+                    _link_to(end)
     return part
 
 

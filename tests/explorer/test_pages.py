@@ -61,6 +61,8 @@ def test_lab(visitor, model):
     facts = list({*model.example().facts, ("genre", "Genre 3")})
     assert f"estimated {model.reach(facts=facts).users} of" in visitor.finding
     assert visitor.ids("audience") == model.audience(facts=facts)["user_id"].tolist()
+    visitor.click_node("graph", "item:Your new item")
+    assert "Your new item" in visitor.widget("details").inner_text() and "Open the item" not in visitor.text
 
     visitor.click("Real cold item")
     visitor.click("Each fact's effect")
