@@ -32,11 +32,11 @@ def _figure(method: str) -> Column:
 
 
 def _convergence(found: Attribution) -> str:
-    steps = f"{found.steps:,} {'sampled orders' if found.method == 'shapley' else 'steps'}"
+    unit, gone = ("sampled orders", "masked") if found.method == "shapley" else ("steps", "faded out")
     verdict = "under 1% of the gap" if found.converged else "still over 1% of the gap, so read it with care"
     return (
-        f"{TITLES[found.method]}: baseline {text.signed(found.baseline)} (the logit without paths), "
-        f"gap {text.signed(found.gap)}, delta {text.signed(found.delta, '.1e')} after {steps}, {verdict}."
+        f"{TITLES[found.method]}: baseline {text.signed(found.baseline)} (the logit with every path {gone}), "
+        f"gap {text.signed(found.gap)}, delta {text.signed(found.delta, '.1e')} after {found.steps:,} {unit}, {verdict}."
     )
 
 

@@ -35,7 +35,7 @@ def test_attribution(visitor, model):
     visitor.open("attribution", user="u14")
     assert f"{comparison.agreement['attention']['integrated-gradients']:.2f}" in visitor.finding
     assert visitor.column("attributions", "Shapley sampling") == pytest.approx(comparison.features["shapley"], abs=6e-4)
-    assert "under 1% of the gap" in visitor.text
+    assert "under 1% of the gap" in visitor.text and "every path faded out" in visitor.text
     visitor.widget("scatter").locator(".point").first.wait_for()
 
     visitor.click("Graph")
