@@ -30,9 +30,8 @@ def drivers() -> None:
         )
     raw, corrected = overview.entities, overview.entities.sort_values("drive_per_item", ascending=False)
     template = "Paths through {} drive recommendations most. Among entities, {} leads in total and {} for its size."
-    text.finding(
-        template, overview.relations["relation"].iloc[0].strip("()"), raw["name"].iloc[0], corrected["name"].iloc[0]
-    )
+    first = overview.relations["relation"].iloc[0]
+    text.finding(template, "people" if first == "(people)" else first, raw["name"].iloc[0], corrected["name"].iloc[0])
     measure = overview.measure.capitalize()
     total, each = Column(measure, "#.2g", "bar"), Column("Per item", "#.2g", "bar")
     rows = Rows("entity_id", state.get("entity"), lambda entity: state.update(entity=entity))

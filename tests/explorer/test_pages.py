@@ -92,6 +92,7 @@ def test_overview(visitor, model):
     overview = model.overview()
     visitor.open("overview")
     assert f"{model.counts()['interactions']:,}" in visitor.text
+    assert f"through {overview.relations['relation'][0].replace('(people)', 'people')} drive" in visitor.finding
     assert visitor.ids("entities") == overview.entities["entity_id"].tolist()
     assert visitor.ids("entities-corrected")[0] == overview.entities.set_index("entity_id")["drive_per_item"].idxmax()
     visitor.click("Never recommended")
