@@ -22,9 +22,7 @@ def entity_panel(model: Recommender, entity: str) -> None:
         with lead:
             return text.finding("{}", lack)
     driven = model.driven_by(entity)
-    found, whose = driven.recommendations, "all users"
-    if driven.counted < driven.total:
-        whose = f"a random sample of {driven.counted:,} users"
+    found, whose = driven.recommendations, text.whose(driven.counted, driven.total)
     among = "them" if driven.examined == driven.recommended else f"{driven.examined:,} drawn at random"
     with lead:
         places = text.count(driven.recommended, "place")

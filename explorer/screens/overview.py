@@ -49,7 +49,7 @@ def drivers() -> None:
             "“(people)” stands for paths through those who chose both items.",
             overview.measure,
             f"{overview.explained:,}",
-            whose(overview.counted, overview.total),
+            text.whose(overview.counted, overview.total),
         )
         if state.get("entity"):
             controls.link("Open the selected entity", "item", node=None, driven=None)
@@ -60,22 +60,22 @@ def drivers() -> None:
         table(corrected, "entities-corrected", columns | {"drive_per_item": each}, rows, "Corrected for size", 470)
 
 
-def whose(counted: int, total: int) -> str:
-    return f"a random sample of {counted:,} users" if counted < total else f"all {total:,} users"
-
-
 def exposure() -> None:
     overview = model.overview()
     never, share = overview.never_recommended, text.percent(len(overview.never_recommended) / counts["items"])
-    template = (
-        f"{{}} of {counts['items']:,} items ({share}) are in no top 10 of {whose(overview.counted, overview.total)}."
-    )
-    text.finding(template, f"{len(never):,}")
+    whose, title = text.whose(overview.counted, overview.total), "Never recommended"
+    text.finding(f"{{}} of {counts['items']:,} items ({share}) are in no top 10 of {whose}.", f"{len(never):,}")
+    if overview.counted < overview.total:
+        title = "Not recommended in the sample"
+        text.note(
+            "That is an upper bound: the sample's lists have only {} places, and other users may be shown these items.",
+            f"{10 * overview.counted:,}",
+        )
     columns = {"name": Column("Item"), "popularity": Column("Chosen by", look="bar")}
     rows = Rows("item_id", state.get("item"), lambda item: state.update(item=item))
     left, right = st.columns(2, gap="medium")
     with left:
-        table(never, "never-recommended", columns, rows, "Never recommended, most popular first", 440)
+        table(never, "never-recommended", columns, rows, f"{title}, most popular first", 440)
     with right:
         most = overview.items.sort_values("recommended", ascending=False)
         table(

@@ -62,3 +62,7 @@ def signed(number: float, layout: str = ".2f") -> str:
 
 def listed(words: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def whose(counted: int, total: int) -> str:
+    return f"a random sample of {counted:,} users" if counted < total else f"all {total:,} users"

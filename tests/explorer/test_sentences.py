@@ -1,5 +1,6 @@
 """Findings say what the figures behind them say."""
 
+from explorer.widgets import text
 from explorer.widgets.explanation import reason
 
 
@@ -15,3 +16,7 @@ def test_the_headline_names_the_strongest_group_and_says_that_it_is_one(model):
                 assert "taken together" in headline.lower() and paths["middle_name"].iloc[0] in headline
                 assert (f"the {len(paths)} paths" if len(paths) > 1 else "a lone path") in headline
     assert sizes == {True, False}
+
+
+def test_a_sample_is_called_one():
+    assert text.whose(319, 30_000) == "a random sample of 319 users" and text.whose(6040, 6040) == "all 6,040 users"
