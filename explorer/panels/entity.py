@@ -6,7 +6,7 @@ from core import Recommender
 from explorer import state
 from explorer.widgets import controls, text
 from explorer.widgets.explanation import explanation
-from explorer.widgets.table import Column, Rows, table
+from explorer.widgets.table import MOST_ROWS, Column, Rows, table
 
 
 def entity_panel(model: Recommender, entity: str) -> None:
@@ -16,7 +16,9 @@ def entity_panel(model: Recommender, entity: str) -> None:
         columns = {"name": Column("Item", under="relation"), "popularity": Column("Users")}
         rows = Rows("item_id", on_select=lambda item: state.update(item=item, entity=None, node=None))
         facts = model.facts(entity=entity)
-        items = facts.groupby(["item_id", "name", "popularity"], sort=False)["relation"].agg(tuple).reset_index()
+        items = facts.drop_duplicates("item_id")
+        shown = facts[facts["item_id"].isin(items["item_id"].head(MOST_ROWS))]  # a genre can have 100,000 items
+        items = items.assign(relation=items["item_id"].map(shown.groupby("item_id")["relation"].agg(tuple)))
         table(items, "entity-items", columns, rows, "Its items", 560, facts)
     if lack := model.lacks("paths"):
         with lead:

@@ -12,7 +12,7 @@ from explorer.widgets import text
 from explorer.widgets.files import component, on_event
 
 _mount = component("table")
-_MOST_ROWS = 100
+MOST_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def table(
     title: str = "",
     height: int = 420,
     export: pd.DataFrame | None = None,
-    most: int = _MOST_ROWS,
+    most: int = MOST_ROWS,
 ) -> None:
     """Shows the first rows of some columns. The CSV, named after `key`, has all of `frame`, or of `export`."""
     with st.container(gap=None):
@@ -76,7 +76,7 @@ def bare_table(frame: pd.DataFrame, key: str) -> None:
 
 
 def table_data(
-    frame: pd.DataFrame, columns: Mapping[str, Column] | None, rows: Rows | None = None, most: int = _MOST_ROWS
+    frame: pd.DataFrame, columns: Mapping[str, Column] | None, rows: Rows | None = None, most: int = MOST_ROWS
 ) -> dict[str, Any]:
     """What table.js draws."""
     shown = frame.head(most)

@@ -27,6 +27,7 @@ def test_item(visitor, model):
 
     visitor.pick("entity", "Cleo")
     assert f"{model.driven_by('Cleo').recommended} places" in visitor.finding
+    assert visitor.rows("entity-items").locator("small").all_inner_texts() == ["author"] * 8
 
 
 def test_attribution(visitor, model):
