@@ -81,9 +81,10 @@ def table_data(
     """What table.js draws."""
     shown = frame.head(most)
     columns = columns or {name: Column(str(name)) for name in frame.columns}
+    more = f"The first {most} of {len(frame):,} rows; a heading sorts only these. The CSV has them all."
     data = {
         "columns": [_column(shown, name, column) for name, column in columns.items()],
-        "more": f"The first {most} of {len(frame):,} rows. The CSV has them all." if len(frame) > most else "",
+        "more": more if len(frame) > most else "",
     }
     if rows is None:
         return data

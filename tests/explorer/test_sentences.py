@@ -1,7 +1,10 @@
 """Findings say what the figures behind them say."""
 
+import pandas as pd
+
 from explorer.widgets import text
 from explorer.widgets.explanation import reason
+from explorer.widgets.table import table_data
 
 
 def test_the_headline_names_the_strongest_group_and_says_that_it_is_one(model):
@@ -20,3 +23,8 @@ def test_the_headline_names_the_strongest_group_and_says_that_it_is_one(model):
 
 def test_a_sample_is_called_one():
     assert text.whose(319, 30_000) == "a random sample of 319 users" and text.whose(6040, 6040) == "all 6,040 users"
+
+
+def test_a_long_table_sends_its_first_rows_and_says_so():
+    data = table_data(pd.DataFrame({"number": range(210_000)}), None)
+    assert len(data["columns"][0]["texts"]) == 100 and "of 210,000 rows; a heading sorts only these" in data["more"]
