@@ -231,3 +231,10 @@ def test_trains_on_a_gpu_and_opens_on_a_cpu(name, tmp_path):
             use(model)
     model.save(tmp_path / "model")
     pd.testing.assert_series_equal(scores(Recommender.load(tmp_path / "model", "cpu")), scores(model), atol=1e-4)
+
+
+def test_every_missing_ability_has_its_sentence(fitted):
+    for ability, has_it in asdict(fitted.abilities).items():
+        assert (fitted.lacks(ability) is None) == has_it
+    with pytest.raises(KparError, match="Unknown ability 'flying'"):
+        fitted.lacks("flying")

@@ -25,6 +25,7 @@ Fact = tuple[str, str]  # relation, entity id
 _LACKS = {
     "paths": "does not score along paths, so it has none to show",
     "masks": "does not compute its score by weighting its paths, so the effect of masking one cannot be measured",
+    "adds_up": "does not sum its paths' contributions to its logit, so it has none to show",
     "opens_paths": "does not encode a path with self-attention, so there are no tokens to inspect",
     "new_visitors": "learns an embedding for each user and has none for a new visitor; kpar-plus needs none",
     "new_items": "cannot score an item from its facts, or follow an edit of them; kpar-plus can",
@@ -92,6 +93,8 @@ class View:
         return self.scorer.model.abilities
 
     def lack(self, ability: str) -> str | None:
+        if ability not in _LACKS:
+            raise KparError(f"Unknown ability {ability!r}; choose from {', '.join(_LACKS)}.")
         return None if getattr(self.abilities, ability) else f"The model {self.trained.name} {_LACKS[ability]}."
 
     def require(self, ability: str) -> None:
