@@ -118,3 +118,27 @@ def test_mistakes_get_one_clear_line(plus):
     ]:
         with pytest.raises(KparError, match=message):
             mistake()
+
+
+@pytest.mark.parametrize("count", [-1, 2.5, "3", None])
+def test_a_count_that_is_none_is_refused(plus, count):
+    for mistake in [
+        lambda: plus.recommend("u1", count),
+        lambda: plus.recommend("u1", reasons=count),
+        lambda: plus.audience("i1", count),
+        lambda: plus.similar("i1", count),
+        lambda: plus.why_not("u1", "i23", count),
+        lambda: plus.smallest_change("u1", "i23", count),
+        lambda: plus.suggest_facts("i1", count),
+        lambda: plus.search("item", "", count),
+        lambda: plus.faithfulness(count),
+        lambda: Recommender.train(plus.data, "popularity", seed=count),
+    ]:
+        with pytest.raises(KparError, match="whole number"):
+            mistake()
+
+
+def test_numpy_integers_serve_as_counts_and_seeds(plus, tmp_path):
+    Recommender.train(plus.data, "popularity", seed=np.int64(3)).save(tmp_path / "model")
+    model = Recommender.load(tmp_path / "model")
+    assert (model.seed, len(model.recommend("u1", np.int64(2)))) == (3, 2)

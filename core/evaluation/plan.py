@@ -10,7 +10,7 @@ import torch
 
 from core.data.dataset import Dataset
 from core.devices import choose_device
-from core.errors import KparError
+from core.errors import KparError, check_count
 from core.evaluation.protocols import PROTOCOLS, protocols_for
 from core.evaluation.splits import Split, make_split
 from core.models.yardsticks import MOST_EASE_ITEMS
@@ -66,16 +66,11 @@ def default_models(data: Dataset, protocols: Collection[str]) -> list[str]:
 
 
 def sample_size(data: Dataset, models: list[str], users: int | None, device: torch.device) -> int | None:
-    if users is not None and users < 1:
-        raise KparError(f"The number of users must be at least 1, not {users}.")
-    if users is None and device.type == "cpu" and any(recipe_for(name).model.slow for name in models):
+    if users is not None:
+        check_count(users, "The number of users")
+    elif device.type == "cpu" and any(recipe_for(name).model.slow for name in models):
         users = max(_FEWEST_USERS, _SLOW_SCORES // len(data.items))
-    return users if users is not None and users < len(data.users) else None
-
-
-def check_seed(seed: int) -> None:
-    if not 0 <= seed < 2**32:
-        raise KparError(f"The seed must lie between 0 and {2**32 - 1}, not {seed}.")
+    return int(users) if users is not None and users < len(data.users) else None
 
 
 def _chosen(noun: str, names: Names, known: Collection[str], every: Callable[[], list[str]] | None = None) -> list[str]:

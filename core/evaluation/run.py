@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from core.data.dataset import Dataset
-from core.errors import KparError
-from core.evaluation.plan import Names, Plan, check_seed
+from core.errors import KparError, checked_seed
+from core.evaluation.plan import Names, Plan
 from core.evaluation.protocols import PROTOCOLS, listings
 from core.evaluation.report import Report, ReportAbout
 from core.evaluation.scoring import Exam, Tables, join
@@ -43,7 +43,7 @@ def evaluate(
         settings: By model; or the settings themselves, if there is one model.
         users: How many to score. By default all, unless a slow model runs on a CPU.
     """
-    check_seed(seed)
+    seed = checked_seed(seed)
     plan = Plan.of(data, models, protocol, checks, settings or {}, users, device)
     jobs = len(plan.splits) * len(plan.settings)
     parts, notes = [], list(_notes(data, plan))

@@ -16,9 +16,9 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 from core.data.dataset import Dataset
 from core.devices import choose_device
-from core.errors import KparError
+from core.errors import KparError, check_count, checked_seed
 from core.evaluation.metrics import HEADLINE
-from core.evaluation.plan import check_seed, sample_size
+from core.evaluation.plan import sample_size
 from core.evaluation.protocols import PROTOCOLS, listings
 from core.evaluation.run import part_of
 from core.evaluation.scoring import Exam
@@ -68,15 +68,14 @@ def tune(
         settings: Those to hold fixed.
         study: A file that keeps finished trials, so that the same call carries on where it stopped.
     """
-    check_seed(seed)
+    seed = checked_seed(seed)
     place, recipe, fixed = choose_device(device), recipe_for(model), dict(settings or {})
     protocol = protocol or ("cold" if model == "fact-ridge" else "full")
     defaults = asdict(recipe.settings.of(fixed))
     space = search_space({name: value for name, value in defaults.items() if name not in fixed})
     if protocol not in ("full", "cold"):
         raise KparError(f"Tuning takes the protocol full or cold, not {protocol!r}.")
-    if trials < 1:
-        raise KparError(f"The number of trials must be at least 1, not {trials}.")
+    check_count(trials, "The number of trials")
     if not space:
         raise KparError(f"The model {model} has no settings {'left ' if defaults else ''}to search.")
     try:

@@ -7,7 +7,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from core.errors import KparError
+from core.errors import KparError, check_count
 from core.explain.explanation import Explanation
 from core.explain.lists import item_columns, ranks
 from core.explain.ranking import BARRED, items_of, keys_of, ranks_in, top_keys
@@ -28,6 +28,7 @@ class WhyNot:
 
 
 def why_not(view: View, user: int, item: int, k: int) -> WhyNot:
+    check_count(k)
     users = view.tensor([user])
     cohort = view.cohort(users)
     keys = keys_of(view, cohort, view.barred_for(users))
@@ -87,6 +88,7 @@ class SmallestChange:
 
 def smallest_change(view: View, user: int, item: int, k: int) -> SmallestChange:
     """A search, not a proof: the most important items alone, in pairs and in growing runs, then pruned."""
+    check_count(k)
     view.require("masks")
     why = Explanation.of(view, view.cohort(view.tensor([user])), item)
     order = history_order(why, why.pathset.removal_effect)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from core.devices import shuffled
-from core.errors import KparError
+from core.errors import KparError, check_count, checked_seed
 from core.explain.attribution import Attribution, Features
 from core.explain.counterfactual import history_order, ranks_without
 from core.explain.explanation import Explanation
@@ -80,7 +80,9 @@ def faithfulness(
     `drops_out`: the item leaves the top 10 once the method's top history items are removed. The control,
     `random`, draws among the history items that lie on the pair's paths.
     """
+    check_count(users, "The number of users")
     view.require("masks")
+    seed = checked_seed(seed)
     sample, tables = shuffled(view.graph.users, view.graph.device, seed)[:users].tolist(), []
     for done, user in enumerate(sample):
         if progress:

@@ -6,7 +6,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from core.errors import KparError
+from core.errors import KparError, check_count
 from core.explain.edits import edit_items, facts_of_roles
 from core.explain.lists import audience
 from core.explain.reach import Reach, reaches
@@ -25,6 +25,7 @@ def fact_effects(view: View, item: int, progress: Progress | None) -> pd.DataFra
 
 def suggest_facts(view: View, item: int, k: int, progress: Progress | None) -> pd.DataFrame:
     """The facts that widen the reach most, out of a shortlist that is tried one by one."""
+    check_count(k)
     graph = view.graph
     roles, role, size = graph.facts.values.unique(return_inverse=True, return_counts=True)
     appeal = sum_by(role, graph.popularity[graph.facts.rows].log1p(), len(roles)) / (size + 2)

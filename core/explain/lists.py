@@ -6,18 +6,9 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from core.errors import KparError
+from core.errors import KparError, check_count
 from core.explain.explanation import top_reasons
-from core.explain.ranking import (
-    BARRED,
-    NO_SCORE,
-    check_count,
-    items_of,
-    key_blocks,
-    logits_of,
-    ranks_in,
-    top_keys,
-)
+from core.explain.ranking import BARRED, NO_SCORE, items_of, key_blocks, logits_of, ranks_in, top_keys
 from core.explain.view import View
 from core.paths.graph import Cohort
 from core.paths.ragged import Ragged
@@ -35,6 +26,7 @@ def item_columns(view: View, items: Tensor) -> dict[str, Any]:
 def recommendations(
     view: View, users: Tensor, k: int, only: Tensor | None, reasons: int = 0, progress: Progress | None = None
 ) -> pd.DataFrame:
+    check_count(reasons, "reasons", least=0)
     keys = top_keys(view, users, k, only, progress)
     rows, places = (keys != BARRED).nonzero().T.contiguous()
     keys = keys[rows, places]
@@ -60,6 +52,7 @@ def ranks(view: View, user: int, items: Tensor) -> pd.DataFrame:
 def audience(view: View, item: int, k: int, by: str, reasons: int, progress: Progress | None = None) -> pd.DataFrame:
     """Leaves out the users who already have the item, and those for whom it has no score."""
     check_count(k)
+    check_count(reasons, "reasons", least=0)
     if by not in ("score", "rank"):
         raise KparError(f"An audience is ordered by 'score' or by 'rank', not {by!r}.")
     target, users = view.tensor([item]), view.all_users()
@@ -87,6 +80,7 @@ def neutral_user(view: View, item: int) -> Cohort:
 def similar(view: View, item: int, k: int, reasons: int) -> pd.DataFrame:
     """By what the paths from `item` add to each other item's logit. Items with no path are left out."""
     check_count(k)
+    check_count(reasons, "reasons", least=0)
     view.require("masks")
     cohort, catalogue = neutral_user(view, item), view.graph.catalogue
     added = (view.scorer.logits(cohort) - view.scorer.priors(cohort, catalogue))[0].index_fill(

@@ -5,7 +5,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from core.errors import KparError
+from core.errors import KparError, check_count
 from core.explain.directory import Directory
 from core.explain.lists import item_columns
 from core.explain.view import View
@@ -36,6 +36,7 @@ def _described(directory: Directory, sizes: Tensor, places: list[int]) -> pd.Dat
 
 
 def search(view: View, kind: str, text: str, limit: int) -> pd.DataFrame:
+    check_count(limit, "limit")
     directory, sizes = _kind(view, kind)
     if kind == "cold item":
         places = directory.search(text, view.graph.facts.lengths.cpu().numpy(), len(directory))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from core.errors import KparError
+from core.errors import check_count
 from core.explain.view import View
 from core.paths.graph import Cohort
 from core.paths.ragged import Ragged
@@ -68,8 +68,3 @@ def ranks_in(keys: Tensor, items: Tensor) -> Tensor:
     """The rank, from 1, of each row's item among that row's keys for the whole catalogue; 0 if it is barred."""
     own = keys.gather(1, items.expand(len(keys))[:, None])
     return (keys >= own).sum(1) * (own[:, 0] != BARRED)
-
-
-def check_count(k: int) -> None:
-    if k < 1:
-        raise KparError(f"k must be at least 1, not {k}.")

@@ -17,7 +17,7 @@ from core.data.dataset import Dataset
 from core.data.folders import read_manifest, writing
 from core.data.store import read_tables, write_tables
 from core.devices import choose_device
-from core.errors import KparError
+from core.errors import KparError, checked_seed
 from core.models.base import Scorer
 from core.paths.graph import Graph
 from core.training.catalog import recipe_for
@@ -46,9 +46,7 @@ def train(
 ) -> Trained:
     """Validation comes out of the data for fitting, and returns to the graph for serving."""
     started, recipe, report = time.perf_counter(), recipe_for(name), progress or (lambda *_: None)
-    chosen = recipe.settings.of(settings)
-    if not 0 <= seed < 2**32:
-        raise KparError(f"The seed must lie between 0 and {2**32 - 1}, not {seed}.")
+    chosen, seed = recipe.settings.of(settings), checked_seed(seed)
     if data.interactions.empty:
         raise KparError("There are no interactions to train on.")
     graph = Graph.of(data, choose_device(device))
