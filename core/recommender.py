@@ -13,6 +13,7 @@ from torch import Tensor
 from core.data.dataset import Dataset
 from core.errors import KparError
 from core.explain import attribution, counterfactual, drivers, examples, faithfulness, lab, lists, lookup, reach
+from core.explain.directory import as_texts
 from core.explain.edits import FactsByItem, ItemsByUser, edit_histories, edit_items
 from core.explain.explanation import Explanation
 from core.explain.view import Fact, View
@@ -99,8 +100,9 @@ class Recommender:
         return lists.recommendations(self.view, self.view.all_users(), k, self._candidates(only), 0, progress)
 
     def rank(self, user: str, items: Ids) -> pd.DataFrame:
-        """item_id, name, rank and score. What the user has chosen has no rank."""
-        return lists.ranks(self.view, self.view.users.place(user), self.view.tensor(self.view.items.places(items)))
+        """item_id, name, rank and score, in the order asked. What the user has chosen has no rank."""
+        places = dict.fromkeys(map(self.view.items.place, as_texts(items)))
+        return lists.ranks(self.view, self.view.users.place(user), self.view.tensor(places))
 
     def similar(self, item: str, k: int = 10, reasons: int = 0) -> pd.DataFrame:
         """item_id, name, rank and similarity: what the paths from `item` add to the logit of a history of it."""
@@ -210,17 +212,17 @@ class Recommender:
         progress: Progress | None = None,
     ) -> pd.DataFrame:
         """Deletion tests on the first recommendation of random users: a row a user, `method` and `top`."""
-        return faithfulness.faithfulness(self.view, users, tuple(methods or ()), seed, progress)
+        return faithfulness.faithfulness(self.view, users, tuple(as_texts(methods or ())), seed, progress)
 
     # The data
 
     def search(self, kind: str, text: str = "", limit: int = 20) -> pd.DataFrame:
         """id, name, label (unique) and size of the matching users, items, cold items or entities, largest first."""
-        return lookup.search(self.view, kind, text, limit)
+        return lookup.search(self.view, kind, str(text), limit)
 
     def describe(self, kind: str, ids: Ids) -> pd.DataFrame:
         """Like `search`, for those of these ids that exist, in their order."""
-        return lookup.describe(self.view, kind, list(ids))
+        return lookup.describe(self.view, kind, as_texts(ids))
 
     def history(self, user: str) -> pd.DataFrame:
         return lookup.history(self.view, self.view.users.place(user))

@@ -142,3 +142,20 @@ def test_numpy_integers_serve_as_counts_and_seeds(plus, tmp_path):
     Recommender.train(plus.data, "popularity", seed=np.int64(3)).save(tmp_path / "model")
     model = Recommender.load(tmp_path / "model")
     assert (model.seed, len(model.recommend("u1", np.int64(2)))) == (3, 2)
+
+
+def test_a_lone_id_is_one_id_and_a_number_stands_for_its_text(plus):
+    view = plus.edit(new_items={1: [], 2: [], 12: []})
+    for lone in "12", 12, np.int64(12):
+        assert view.describe("item", lone).id.tolist() == ["12"]
+        assert view.recommend("u1", only=lone).item_id.tolist() == ["12"]
+        assert view.search("item", lone).id[0] == "12"
+    assert set(plus.faithfulness(3, "attention").method) == {"attention", "random"}
+    with pytest.raises(KparError, match="already is an item with the id '1'"):
+        plus.edit(new_items={1: [], "1": []})
+
+
+def test_ranks_come_in_the_order_asked(model):
+    listed = model.recommend("u1", k=8)
+    assert model.rank("u1", listed.item_id)["rank"].tolist() == listed["rank"].tolist()
+    np.testing.assert_allclose(model.rank("u1", listed.item_id[::-1]).score, listed.score[::-1], atol=1e-6)

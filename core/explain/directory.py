@@ -1,5 +1,6 @@
 """Between the ids and names that users know and the positions that tensors hold."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -9,6 +10,11 @@ from numpy.typing import NDArray
 from pandas.api.extensions import ExtensionArray
 
 from core.errors import KparError
+
+
+def as_texts(keys: object) -> list[str]:
+    """Several ids or names as text. A lone one is one, not its characters."""
+    return [*map(str, keys)] if isinstance(keys, Iterable) and not isinstance(keys, str) else [str(keys)]
 
 
 def _fold(text: pd.Series) -> pd.Series:
@@ -65,8 +71,8 @@ class Directory:
         return place
 
     def places(self, keys: Iterable[object]) -> list[int]:
-        """Distinct and ascending. A lone id is one id, not its characters."""
-        return sorted({self.place(key) for key in ([keys] if isinstance(keys, str) else keys)})
+        """Distinct and ascending."""
+        return sorted({*map(self.place, as_texts(keys))})
 
     def search(self, text: str, weight: NDArray[np.number], limit: int) -> list[int]:
         """Those with the id `text` or all its words in their name: exact matches first, then by weight."""
@@ -80,12 +86,11 @@ class Directory:
 
     def plus(self, ids: Iterable[str]) -> "Directory":
         """With new members, named by their ids."""
-        fresh = list(ids)
-        for key in fresh:
-            if key in self:
-                raise KparError(
-                    f"There already is {'an' if self.noun == 'item' else 'a'} {self.noun} with the id {key!r}."
-                )
+        fresh = as_texts(ids)
+        for key, times in Counter(fresh).items():
+            if key in self or times > 1:
+                article = "an" if self.noun == "item" else "a"
+                raise KparError(f"There already is {article} {self.noun} with the id {key!r}.")
         if not fresh:
             return self
         index = pd.Index(fresh, name=self.table.index.name)

@@ -22,7 +22,7 @@ def edit_histories(view: View, visitors: ItemsByUser, add: ItemsByUser, remove: 
         view.require("new_visitors")
     if add or remove:
         view.require("history_edits")
-    users = view.users.plus(map(str, visitors))
+    users = view.users.plus(visitors)
     histories, named = dict(view.histories), dict(view.named)
     for changes, adding in (visitors, True), (add, True), (remove, False):
         for key, keys in changes.items():
@@ -40,7 +40,7 @@ def edit_items(
     if not (new_items or add or remove or cold):
         return view
     view.require("new_items")
-    items, unknown = view.items.plus(map(str, new_items)), list(view.unknown_facts)
+    items, unknown = view.items.plus(new_items), list(view.unknown_facts)
 
     def keys(*changes: FactsByItem) -> torch.Tensor:
         found = []
