@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from core import Recommender
 from core.cli import main
+from core.training.checkpoint import Checkpoint
 from explorer.library import training, worker
 from explorer.library.sources import Source
 
@@ -55,6 +56,24 @@ def test_a_model_without_paths_says_so_and_a_damaged_one_can_be_trained_again(vi
     assert "is damaged" in visitor.text and "Train it" in visitor.text
 
 
+@pytest.mark.browser
+def test_an_interrupted_training_is_resumed_from_its_checkpoint(visitor, model, home, monkeypatch):
+    folder, save = home / "cache" / "models" / model.data.digest[:24] / "kgin", Checkpoint.save
+
+    def mark_and_stop(checkpoint, network, optimizer, standing):
+        standing.curve[0]["loss"] = -1  # a training that began again could not give this
+        save(checkpoint, network, optimizer, standing)
+        raise InterruptedError
+
+    monkeypatch.setattr(Checkpoint, "save", mark_and_stop)
+    with pytest.raises(InterruptedError):
+        Recommender.train(model.data, "kgin", checkpoint=worker.beside(folder, "checkpoint"))
+    visitor.open(model="kgin", user="u14").click("Resume training")
+    expect(visitor.widget("recommendations")).to_be_visible(timeout=90_000)
+    losses = Recommender.load(folder).curve["loss"].tolist()
+    assert losses[0] == -1 and len(losses) > 1 and not training.can_resume(folder)
+
+
 @pytest.fixture
 def source(model, tmp_path, monkeypatch):
     monkeypatch.setenv("KPAR_DATA_DIR", str(tmp_path))
@@ -63,8 +82,7 @@ def source(model, tmp_path, monkeypatch):
     return Source("added:books", "books", "added", str(tmp_path / "books"))
 
 
-def test_a_cancelled_training_saves_nothing(source, monkeypatch):
-    monkeypatch.setenv("KPAR_PROXY_GUARDS", "true")  # no browser here to be taken for the owner
+def test_a_cancelled_training_saves_nothing(source):
     folder = source.model_folder("popularity")
     training.start(source, "popularity")
     assert training.is_running(folder)
