@@ -154,6 +154,12 @@ class Visitor:
             self.page.mouse.down()
             self.page.mouse.up()
 
+    def click_edge(self, key, edge):
+        middle = "(root, edge) => root.network.canvasToDOM(root.network.body.edges[edge].edgeType.getPoint(0.5))"
+        position = self.widget(key).locator(".kpar-graph").evaluate(middle, edge)
+        with self.redrawing():
+            self.widget(key).locator("canvas").click(position=position)
+
     def node_labels(self, key):
         return self.widget(key).locator("canvas button").all_text_contents()
 

@@ -26,6 +26,11 @@ def test_pick_a_user_select_a_recommendation_and_click_a_node(visitor, model):
     assert graph.evaluate("(root) => root.network.getScale()") == zoom
     assert graph.evaluate("(root) => root.data.nodes.some((node) => node.kind && !root.isLit(node))")
 
+    edge = graph.evaluate("(root) => root.data.edges.find((edge) => edge.id.startsWith('entity:')).id")
+    visitor.click_edge("graph", edge)
+    assert visitor.link["node"] == [edge] and "→" in visitor.widget("details").inner_text()
+    visitor.click_node("graph", f"entity:{entity['middle_id']}")
+
     visitor.click("Open the entity")
     assert sorted(visitor.ids("entity-items")) == sorted(model.facts(entity=entity["middle_id"])["item_id"])
     visitor.click("User")
