@@ -36,7 +36,8 @@ def _convergence(found: Attribution) -> str:
     verdict = "under 1% of the gap" if found.converged else "still over 1% of the gap, so read it with care"
     return (
         f"{TITLES[found.method]}: baseline {text.signed(found.baseline)} (the logit with every path {gone}), "
-        f"gap {text.signed(found.gap)}, delta {text.signed(found.delta, '.1e')} after {found.steps:,} {unit}, {verdict}."
+        f"gap {text.signed(found.gap)}, delta {text.signed(found.delta, '.1e')} "
+        f"after {found.steps:,} {unit}, {verdict}."
     )
 
 
