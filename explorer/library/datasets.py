@@ -62,10 +62,17 @@ def delete(source: sources.Source) -> None:
     job = reports.latest_job(source)
     if (job and job.is_running) or any(training.is_running(source.model_folder(name)) for name in core.MODELS):
         raise core.KparError("A training or an evaluation is running on this dataset. Cancel it first.")
-    twins = [other for other in sources.available() if other != source and other.data.digest == data.digest]
+    twins = [other for other in sources.available() if other != source and _holds(other, data)]
     models = source.model_folder(source.default_model).parent
     made = [] if twins else [saved.folder for saved in reports.saved_for(data)]
     made += [models] if models.exists() and not any(twin.kind == "added" for twin in twins) else []
     for each in [*made, folder]:
         shutil.rmtree(each)
     beside(folder, "import").unlink(missing_ok=True)
+
+
+def _holds(source: sources.Source, data: core.Dataset) -> bool:
+    try:
+        return source.data.digest == data.digest
+    except core.KparError:  # a damaged dataset is no one's twin
+        return False

@@ -132,6 +132,13 @@ def test_a_name_cannot_choose_a_path_or_replace_a_dataset(staging, name):
     assert datasets.free_name("taken.csv") == "taken 2"
 
 
+def test_a_damaged_dataset_does_not_stop_the_deletion_of_another(staging):
+    source = datasets.add("whole", *uploads.imported({"interactions": file_called("a.csv", b"user,item\nann,a\n")}))
+    (staging / "datasets" / "damaged").mkdir()
+    datasets.delete(source)
+    assert [each.name for each in (staging / "datasets").iterdir()] == ["damaged"]
+
+
 def test_the_server_takes_uploads_up_to_the_stated_limit():
     config = tomllib.loads(Path(APP.parent, ".streamlit", "config.toml").read_text())
     assert config["server"]["maxUploadSize"] * 10**6 == core.MAX_UPLOAD_BYTES
