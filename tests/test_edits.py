@@ -187,3 +187,18 @@ def test_many_edited_users_each_keep_their_own_history(plus):
         assert set(view.history(user).item_id) == history
         assert together[user] == set(plus.data.items.index) - history
     assert together["w"] - together["v"] == {"i2"}
+
+
+def test_an_entity_is_given_by_id_or_by_a_name_that_is_its_alone(plus):
+    names = plus.data.entities["name"].replace({"P0": "Ann", "P1": "Bo", "P2": "Bo"})
+    model = rebuilt(plus, replace(plus.data, entities=names.to_frame()))
+    view = model.edit(new_items={"x": [("actor", "Ann"), ("actor", "P1"), ("actor", 7)]})
+    assert (set(view.facts("x").entity_id), view.unknown_facts) == ({"P0", "P1"}, (("actor", "7"),))
+    with pytest.raises(KparError, match=r"Several entities are named 'Bo'; give an id: P[12], P[12]\."):
+        model.edit(add_facts={"i1": [("actor", "Bo")]})
+
+
+@pytest.mark.parametrize("facts", [("actor", "P0"), {"actor": "P0"}, [("i1", "actor", "P0")]])
+def test_facts_that_are_no_pairs_are_refused(plus, facts):
+    with pytest.raises(KparError, match="no such pair"):
+        plus.audience(facts=facts)

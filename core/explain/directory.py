@@ -74,6 +74,14 @@ class Directory:
         """Distinct and ascending."""
         return sorted({*map(self.place, as_texts(keys))})
 
+    def named(self, names: set[str]) -> dict[str, list[int]]:
+        """Who has each of these names, found in one pass however many they are."""
+        found: dict[str, list[int]] = {}
+        if names:
+            for place in np.flatnonzero(self.table["name"].isin(names)).tolist():
+                found.setdefault(self.names[place], []).append(place)
+        return found
+
     def search(self, text: str, weight: NDArray[np.number], limit: int) -> list[int]:
         """Those with the id `text` or all its words in their name: exact matches first, then by weight."""
         wanted = _fold(pd.Series([text.strip()])).iloc[0]

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 
 from core.errors import KparError
+from core.explain.directory import as_texts
 from core.explain.view import Fact, View
 from core.paths.changes import changed_items
 from core.paths.graph import ROLE_BITS, sorted_facts
@@ -43,15 +44,11 @@ def edit_items(
     items, unknown = view.items.plus(new_items), list(view.unknown_facts)
 
     def keys(*changes: FactsByItem) -> torch.Tensor:
-        found = []
-        for key, facts in (entry for change in changes for entry in change.items()):
-            item = items.place(key)
-            for relation, entity in facts:
-                if (role := role_of(view, relation, entity)) is None:
-                    unknown.append((relation, entity))
-                else:
-                    found.append(item << ROLE_BITS | role)
-        return view.tensor(found)
+        entries = [(items.place(key), facts) for change in changes for key, facts in change.items()]
+        asked = [(item, _as_fact(fact)) for item, facts in entries for fact in facts]
+        roles = _roles_of(view, [fact for _, fact in asked])
+        unknown.extend(fact for _, fact in asked if fact not in roles)
+        return view.tensor(item << ROLE_BITS | roles[fact] for item, fact in asked if fact in roles)
 
     facts = torch.cat([view.graph.fact_keys, keys(new_items, add)])
     facts = facts[~torch.isin(facts, keys(remove))]
@@ -69,17 +66,27 @@ def edit_items(
     return replace(view, scorer=scorer, items=items, changed=changed, origin=origin, unknown_facts=unknown_facts)
 
 
-def role_of(view: View, relation: str, entity: str) -> int | None:
-    """None if the graph has no such entity. An entity is given by its id, or by a name that is its alone."""
-    relations = view.trained.data.relations.tolist()
-    if relation not in relations:
-        raise KparError(f"Unknown relation {relation!r}; the data has: {', '.join(relations[:20]) or 'none'}.")
-    places = [view.entities.place(entity)] if entity in view.entities else (view.entities.names == entity).nonzero()[0]
-    if len(places) > 1:
-        raise KparError(
-            f"Several entities are named {entity!r}; give an id: {', '.join(view.entities.ids[places][:5])}."
-        )
-    return int(places[0]) * view.graph.relations + relations.index(relation) if len(places) else None
+def _as_fact(given: object) -> Fact:
+    parts = as_texts(given)
+    if len(parts) != 2:
+        raise KparError(f"Facts are a list of (relation, entity) pairs, and {given!r} is no such pair.")
+    return parts[0], parts[1]
+
+
+def _roles_of(view: View, facts: list[Fact]) -> dict[Fact, int]:
+    """For the facts whose entity the graph has. An entity is given by its id, or by a name that is its alone."""
+    relations, entities = view.trained.data.relations.tolist(), view.entities
+    named, roles = entities.named({entity for _, entity in facts if entity not in entities}), {}
+    for relation, entity in facts:
+        if relation not in relations:
+            raise KparError(f"Unknown relation {relation!r}; the data has: {', '.join(relations[:20]) or 'none'}.")
+        places = [entities.place(entity)] if entity in entities else named.get(entity, [])
+        if len(places) > 1:
+            ids = ", ".join(entities.ids[places[:5]])
+            raise KparError(f"Several entities are named {entity!r}; give an id: {ids}.")
+        if places:
+            roles[relation, entity] = places[0] * view.graph.relations + relations.index(relation)
+    return roles
 
 
 def facts_of_roles(view: View, roles: torch.Tensor) -> list[Fact]:
