@@ -202,3 +202,10 @@ def test_an_entity_is_given_by_id_or_by_a_name_that_is_its_alone(plus):
 def test_facts_that_are_no_pairs_are_refused(plus, facts):
     with pytest.raises(KparError, match="no such pair"):
         plus.audience(facts=facts)
+
+
+def test_lookups_follow_edits(plus):
+    view = plus.edit(make_cold=["i1"], visitors={"v": ["i2", "i3", "i4"]}, remove={"loner": ["island"]})
+    assert set(view.search("cold item").id) == {"i1", "i22", "i23"}
+    assert view.counts()["cold_items"] == 3
+    assert view.counts()["interactions"] == len(plus.data.interactions) + 2

@@ -40,7 +40,7 @@ def search(view: View, kind: str, text: str, limit: int) -> pd.DataFrame:
     directory, sizes = _kind(view, kind)
     if kind == "cold item":
         places = directory.search(text, view.graph.facts.lengths.cpu().numpy(), len(directory))
-        cold = (sizes == 0).cpu().numpy()
+        cold = view.graph.cold.cpu().numpy()
         return _described(directory, sizes, [place for place in places if cold[place]][:limit])
     return _described(directory, sizes, directory.search(text, sizes.cpu().numpy(), limit))
 
@@ -86,7 +86,7 @@ def counts(view: View) -> dict[str, int]:
     return {
         "users": len(view.users),
         "items": graph.items,
-        "interactions": len(graph.histories.values),
+        "interactions": int(_kind(view, "user")[1].sum()),
         "entities": graph.entities,
         "relations": len(view.trained.data.relations),
         "facts": len(graph.facts.values),
