@@ -80,6 +80,9 @@ def test_an_unknown_entity_is_named(kpar):
         ("train data --out model", "--force"),
         ("train data --out data --force", "will not replace"),
         ("train data --out new --set steps=many", "Settings are numbers"),
+        ("evaluate data --set ease.ridge=much", "Settings are numbers"),
+        ("tune data --set steps=many", "Settings are numbers"),
+        ("train data --out new --settings only.csv", "JSON object"),
     ],
 )
 def test_mistakes_get_one_line_and_a_failing_exit(kpar, monkeypatch, line, message):

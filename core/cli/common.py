@@ -8,7 +8,10 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from core.errors import KparError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +34,20 @@ def assignment(text: str) -> tuple[str, str]:
     if not (name and equals):
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
     return name, value
+
+
+def read_settings(file: str | Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(Path(file).read_bytes()))
+    except (ValueError, TypeError):
+        raise KparError(f"{file} does not hold a JSON object of settings.") from None
+
+
+def as_numbers(assignments: list[tuple[str, str]]) -> dict[str, float]:
+    try:
+        return {name: float(value) for name, value in assignments}
+    except ValueError as error:
+        raise KparError(f"Settings are numbers: {error}.") from None
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from core.cli.common import add_device, add_output, assignment, progress_bar, show
+from core.cli.common import add_device, add_output, as_numbers, assignment, progress_bar, read_settings, show
 from core.errors import KparError
 
 if TYPE_CHECKING:
@@ -63,18 +63,10 @@ def register(commands: Any) -> None:
 
 def _add_shared(parser: argparse.ArgumentParser, setting: str, meaning: str) -> None:
     add = parser.add_argument
-    add("--set", metavar=setting, type=_number, action="append", default=[], help=meaning)
+    add("--set", metavar=setting, type=assignment, action="append", default=[], help=meaning)
     add("--users", metavar="N", type=int, help="score a sample; default: all, unless a slow model runs on a CPU")
     add("--seed", metavar="N", type=int, default=0)
     add_device(parser)
-
-
-def _number(text: str) -> tuple[str, float]:
-    name, value = assignment(text)
-    try:
-        return name, float(value)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"settings are numbers, and {value!r} is not one") from None
 
 
 def _settings(options: argparse.Namespace) -> dict[str, dict[str, Any]]:
@@ -82,11 +74,8 @@ def _settings(options: argparse.Namespace) -> dict[str, dict[str, Any]]:
     given = []
     for text in options.settings:
         model, _, file = ("", "", text) if Path(text).exists() or "=" not in text else text.partition("=")
-        try:
-            given.append((model, dict(json.loads(Path(file).read_bytes()))))
-        except (ValueError, TypeError):
-            raise KparError(f"{file} does not hold a JSON object of settings.") from None
-    for name, value in options.set:
+        given.append((model, read_settings(file)))
+    for name, value in as_numbers(options.set).items():
         model, _, name = name.rpartition(".")
         given.append((model, {name: value}))
     settings: dict[str, dict[str, Any]] = {}
@@ -141,7 +130,7 @@ def _tune(options: argparse.Namespace) -> None:
 
     from core import Dataset, tune
 
-    data, fixed = Dataset.load(options.data), dict(options.set)
+    data, fixed = Dataset.load(options.data), as_numbers(options.set)
     search = json.dumps([data.digest, options.model, options.protocol, options.seed, options.users, fixed])
     study = options.study or user_cache_path("kpar") / f"{hashlib.sha256(search.encode()).hexdigest()[:16]}.study"
     arguments = options.model, options.trials, options.protocol, options.seed, options.device, fixed, options.users

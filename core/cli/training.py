@@ -1,13 +1,11 @@
 """`kpar train`."""
 
 import argparse
-import json
 import sys
 from pathlib import Path
 from typing import Any
 
-from core.cli.common import add_device, assignment, progress_bar
-from core.errors import KparError
+from core.cli.common import add_device, as_numbers, assignment, progress_bar, read_settings
 
 
 def register(commands: Any) -> None:
@@ -33,21 +31,11 @@ def register(commands: Any) -> None:
     parser.set_defaults(run=_run)
 
 
-def _settings(options: argparse.Namespace) -> dict[str, Any]:
-    try:
-        saved = dict(json.loads(options.settings.read_bytes())) if options.settings else {}
-    except (ValueError, TypeError):
-        raise KparError(f"{options.settings} does not hold a JSON object of settings.") from None
-    try:
-        return saved | {name: float(value) for name, value in options.set}
-    except ValueError as error:
-        raise KparError(f"Settings are numbers: {error}.") from None
-
-
 def _run(options: argparse.Namespace) -> None:
     from core.data.folders import check_writable
 
-    settings, out = _settings(options), Path(options.out).resolve()
+    settings = (read_settings(options.settings) if options.settings else {}) | as_numbers(options.set)
+    out = Path(options.out).resolve()
     check_writable(options.out, "model", options.force)
 
     from core import Dataset, Recommender
