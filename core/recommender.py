@@ -249,15 +249,9 @@ class Recommender:
     def _asker(self, user: str | None, history: Ids | None, without: Ids) -> tuple[View, int]:
         if (user is None) == (history is None):
             raise KparError("Give either a user or a history.")
-        key, gone = (
-            self.view.users.unused("visitor") if user is None else user,
-            self.view.items.places(without),
-        )
-        visitors, removals = (
-            {} if history is None else {key: history},
-            {key: self.view.items.ids[gone]} if gone else {},
-        )
-        view = edit_histories(self.view, visitors, {}, removals)
+        key = self.view.users.unused("visitor") if user is None else user
+        gone = as_texts(without)
+        view = edit_histories(self.view, {} if history is None else {key: history}, {}, {key: gone} if gone else {})
         return view, view.users.place(key)
 
     def _subject(self, item: str | None, facts: Iterable[Fact] | None) -> tuple[View, int]:

@@ -11,10 +11,13 @@ import torch
 from torch import Tensor
 
 from core.explain.view import View
-from core.explain.wording import through_crowd, through_entity, through_user
+from core.explain.wording import crowd_words, through_crowd, through_entity, through_user
 from core.models.pathset import PathSet, Routes, Via
 from core.paths.graph import Cohort
 from core.paths.ragged import sum_by
+
+_VIA = [via.name.lower() for via in Via]
+_YOU_CHOSE = "You chose {}, which "
 
 
 def importance(view: View, paths: PathSet) -> Tensor:
@@ -23,20 +26,20 @@ def importance(view: View, paths: PathSet) -> Tensor:
 
 
 def _listed(routes: Routes, places: Tensor) -> list[list[int]]:
-    columns = (
-        routes.pair,
-        routes.history_item,
-        routes.via,
-        routes.middle,
-        routes.relation_in,
-        routes.relation_out,
-    )
+    columns = routes.pair, routes.history_item, routes.via, routes.middle, routes.relation_in, routes.relation_out
     return torch.stack([column[places] for column in columns], 1).tolist()
 
 
-def sentences(
-    view: View, routes: Routes, places: Tensor, items: Tensor, lead: str = "You chose {}, which "
-) -> list[str]:
+def _middle(view: View, via: int, middle: int) -> tuple[str | None, str, int]:
+    """The id and name of a path's middle, and how many people it stands for."""
+    if via == Via.ENTITY:
+        return view.entities.ids[middle], view.entities.names[middle], 0
+    if via == Via.USER:
+        return view.users.ids[middle], f"User {view.users.names[middle]}", 1
+    return None, crowd_words(middle), middle
+
+
+def sentences(view: View, routes: Routes, places: Tensor, items: Tensor, lead: str = _YOU_CHOSE) -> list[str]:
     """For the paths at `places`. `items` holds the item of each pair."""
     relations, names, ends = view.trained.data.relations.tolist(), view.items.names, items.tolist()
     found = []
@@ -143,61 +146,26 @@ class Explanation:
         how large it is. `via` is crowd, user or entity. `group` is the path's row in `groups`.
         """
         view, paths, order = self.view, self.pathset, self.order
-        relations, user_id, item_id = view.trained.data.relations.tolist(), self.user_id, self.item_id
-        rows = []
+        relations = view.trained.data.relations.tolist()
+        user_id, item_id, rows = self.user_id, self.item_id, []
         for _, history_item, via, middle, into, out_of in _listed(paths.routes, order):
-            middle_id, name, hops = (
-                None,
-                f"{middle:,} {'person' if middle == 1 else 'people'}",
-                ("chosen by", "chose"),
-            )
-            if via == Via.ENTITY:
-                middle_id, name, hops = (
-                    view.entities.ids[middle],
-                    view.entities.names[middle],
-                    (relations[into], relations[out_of]),
-                )
-            elif via == Via.USER:
-                middle_id, name = view.users.ids[middle], f"User {view.users.names[middle]}"
+            middle_id, middle_name, people = _middle(view, via, middle)
+            hops = (relations[into], relations[out_of]) if via == Via.ENTITY else ("chosen by", "chose")
             first, first_name = view.items.ids[history_item], view.items.names[history_item]
-            people = (middle, 1, 0)[via]
-            rows.append(
-                (
-                    first,
-                    (user_id, first, middle_id, item_id),
-                    ("chose", *hops),
-                    first_name,
-                    _VIA[via],
-                    middle_id,
-                    name,
-                    people,
-                )
-            )
-        columns = [
-            "history_item_id",
-            "nodes",
-            "relations",
-            "history_item_name",
-            "via",
-            "middle_id",
-            "middle_name",
-            "people",
-        ]
-        table = pd.DataFrame(rows, columns=columns)
+            nodes = user_id, first, middle_id, item_id
+            rows.append((first, nodes, ("chose", *hops), first_name, _VIA[via], middle_id, middle_name, people))
+        route = ["history_item_id", "nodes", "relations"]
+        details = ["history_item_name", "via", "middle_id", "middle_name", "people"]
+        table = pd.DataFrame(rows, columns=[*route, *details])
+        lead = _YOU_CHOSE if user_id else "{} "
         figures = {
             "attention": paths.attention[order].tolist(),
             "contribution": paths.contribution[order].tolist() if view.abilities.adds_up else np.nan,
             "removal_effect": paths.removal_effect[order].tolist() if view.abilities.masks else np.nan,
-            "text": sentences(
-                view,
-                paths.routes,
-                order,
-                view.tensor([self.item]),
-                "You chose {}, which " if user_id else "{} ",
-            ),
+            "text": sentences(view, paths.routes, order, view.tensor([self.item]), lead),
         }
         table = table.assign(**figures, group=self.group_of_path[order].cpu().numpy())
-        return table[[*columns[:3], *figures, *columns[3:], "group"]]
+        return table[[*route, *figures, *details, "group"]]
 
     @cached_property
     def groups(self) -> pd.DataFrame:
@@ -214,6 +182,3 @@ class Explanation:
         table[["attention", "contribution"]] = by_group[["attention", "contribution"]].sum(min_count=1)
         effect = self._grouping[1].cpu().numpy() if self.view.abilities.masks else np.nan
         return table.assign(removal_effect=effect, text=first["text"])
-
-
-_VIA = [via.name.lower() for via in Via]

@@ -66,19 +66,8 @@ def _toggle(view: View, item: int, roles: Tensor, progress: Progress | None) -> 
         having, lacking = (now, other) if (relation, entity) in own else (other, now)
         prior, paths = having.prior - lacking.prior, having.paths - lacking.paths
         name = view.entities.names[view.entities.place(entity)]
-        rows.append(
-            (
-                relation,
-                entity,
-                name,
-                having.users,
-                lacking.users,
-                having.users - lacking.users,
-                prior + paths,
-                prior,
-                paths,
-            )
-        )
+        reach = having.users, lacking.users, having.users - lacking.users
+        rows.append((relation, entity, name, *reach, prior + paths, prior, paths))
     columns = ["relation", "entity_id", "name", "reach_with", "reach_without", "reach_change"]
     table = pd.DataFrame(rows, columns=[*columns, "logit_change", "prior_change", "paths_change"])
     return table.sort_values(["reach_change", "logit_change"], ascending=False, ignore_index=True)

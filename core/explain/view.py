@@ -40,9 +40,6 @@ class Memo:
         self._results: dict[str, Any] = {}
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._results
-
     def get(self, key: str, compute: Callable[[], T]) -> T:
         with self._locks[key]:
             if key not in self._results:

@@ -37,8 +37,12 @@ def through_entity(into: str, entity: str, out_of: str, item: str) -> str:
     return f"shares its {first} {entity} with {item}"
 
 
+def crowd_words(people: int) -> str:
+    return f"{people:,} {'person' if people == 1 else 'people'}"
+
+
 def through_crowd(people: int, item: str) -> str:
-    return f"was chosen along with {item} by {people:,} {'person' if people == 1 else 'people'}"
+    return f"was chosen along with {item} by {crowd_words(people)}"
 
 
 def through_user(user: str, item: str) -> str:
