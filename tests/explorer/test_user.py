@@ -96,3 +96,9 @@ def test_a_member_of_an_audience_opens_as_themselves_after_a_new_visitor(visitor
     visitor.open("item", who="visitor", liked="b1", item="b20", about="audience", node=f"asker:{member}")
     visitor.click("Open the user")
     assert visitor.link["user"] == [member] and "who" not in visitor.link
+
+
+def test_the_paths_stand_beside_their_graph_on_a_wide_screen(visitor):
+    visitor.page.set_viewport_size({"width": 1680, "height": 1000})
+    graph, paths = (each.bounding_box() for each in map(visitor.open().widget, ("graph", "paths-all")))
+    assert paths["x"] >= graph["x"] + graph["width"] and paths["y"] < graph["y"] + graph["height"]
