@@ -209,3 +209,11 @@ def test_lookups_follow_edits(plus):
     assert set(view.search("cold item").id) == {"i1", "i22", "i23"}
     assert view.counts()["cold_items"] == 3
     assert view.counts()["interactions"] == len(plus.data.interactions) + 2
+
+
+def test_the_facts_of_a_new_item_that_an_edit_put_in_histories(model):
+    view = model.edit(new_items={"x": NEW[:3]}, add={user: ["x"] for user in model.data.users.index[::2]})
+    for row in view.fact_effects("x").itertuples():
+        having, lacking = view.reach("x"), view.edit(remove_facts={"x": [(row.relation, row.entity_id)]}).reach("x")
+        assert (row.reach_with, row.reach_without) == (having.users, lacking.users)
+        assert row.paths_change == pytest.approx(having.paths - lacking.paths, abs=1e-4)

@@ -51,7 +51,7 @@ def _toggle(view: View, item: int, roles: Tensor, progress: Progress | None) -> 
     key, target, own = view.items.ids[item], view.tensor([item]), facts_of_roles(view, view.graph.facts[item])
     facts, now = facts_of_roles(view, roles), reaches(view, target, None, progress)[0]
     toggled: list[Reach] = []
-    if facts and not view.graph.popularity[item]:
+    if facts and not view.graph.popularity[item] and not any(item in named for named in view.named.values()):
         # An item that no one chose moves no other item, so all its variants can stand in one graph.
         variants = {view.items.unused(f"{key}/{place}"): {*own} ^ {fact} for place, fact in enumerate(facts)}
         trial = edit_items(view, variants, {}, {}, ())
