@@ -99,7 +99,7 @@ def print_rates(reports: list[Report]) -> None:
     board = pd.concat({rate: report.leaderboard for rate, report in by_rate.items()}, names=["learning rate"])
     columns = ["learning rate", "precision@10", "recall@10", "ndcg@10", "map"]
     print_table(f"`{RATED_MODEL}` by learning rate, `full` protocol", board.reset_index()[columns])
-    curves = {rate: report.curves.set_index("step").select_dtypes("number") for rate, report in by_rate.items()}
+    curves = {rate: report.curves.set_index("step").filter(regex="loss|ndcg") for rate, report in by_rate.items()}
     for figure, values in pd.concat(curves, axis="columns").sort_index().T.groupby(level=1):
         print_table(f"`{RATED_MODEL}` in training: `{figure}` by learning rate", values.droplevel(1).T.reset_index())
 

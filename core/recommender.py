@@ -77,6 +77,12 @@ class Recommender:
         """Training's checks: `step`, `loss`, and nDCG@10 on validation as `ndcg` and perhaps `cold_ndcg`."""
         return pd.DataFrame(self.view.trained.curve)
 
+    @property
+    def validation(self) -> dict[str, float]:
+        """The figures of the check in `curve` whose weights were kept."""
+        kept = next((row for row in self.view.trained.curve[::-1] if row.get("kept", True)), {})
+        return {name: value for name, value in kept.items() if value is not None and name != "kept"}
+
     def lacks(self, ability: str) -> str | None:
         """A sentence on why the model does not have this one of its `abilities`, or None if it does."""
         return self.view.lack(ability)
@@ -223,6 +229,10 @@ class Recommender:
     def describe(self, kind: str, ids: Ids) -> pd.DataFrame:
         """Like `search`, for those of these ids that exist, in their order."""
         return lookup.describe(self.view, kind, as_texts(ids))
+
+    def unused_id(self, kind: str, wanted: str) -> str:
+        """An id for a new "user" or "item": `wanted`, lengthened if it is taken."""
+        return (self.view.users if kind == "user" else self.view.items).unused(wanted)
 
     def history(self, user: str) -> pd.DataFrame:
         return lookup.history(self.view, self.view.users.place(user))

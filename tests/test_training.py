@@ -116,6 +116,7 @@ def test_training_stops_early_and_keeps_the_last_good_weights(monkeypatch):
     monkeypatch.setattr(PlusCourse, "validate", validate)
     model = Recommender.train(tangled(), device="cpu", settings={"steps": 10})
     assert model.curve.step.tolist() == [2, 4, 6, 8]
+    assert (model.validation["step"], model.validation["ndcg"]) == (2, 0.3)
     assert torch.equal(model.view.scorer.model.network.queries.weight, states[0])
 
 

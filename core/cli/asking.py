@@ -102,7 +102,7 @@ def _similar(model: Recommender, options: argparse.Namespace) -> None:
 def _audience(model: Recommender, options: argparse.Namespace) -> None:
     item = options.item
     if options.fact:
-        item = model.view.items.unused("the new item")
+        item = model.unused_id("item", "the new item")
         model = model.edit(new_items={item: options.fact})
     for relation, entity in model.unknown_facts:
         print(

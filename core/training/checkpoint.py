@@ -17,6 +17,7 @@ class Standing:
     step: int = 0
     best: float = 0
     setbacks: int = 0
+    kept_step: int = 0
     curve: list[dict[str, float | None]] = field(default_factory=list)
     kept: dict[str, Tensor] = field(default_factory=dict)
 

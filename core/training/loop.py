@@ -94,7 +94,7 @@ class Course(ABC):
         if not standing.kept:
             raise KparError("Training diverged before its first check; lower the learning rate.")
         model.load_state_dict(standing.kept)
-        return standing.curve
+        return [row | {"kept": row["step"] == standing.kept_step} for row in standing.curve]
 
     @torch.no_grad()
     def _check(self, standing: Standing, loss: float) -> None:
@@ -108,6 +108,6 @@ class Course(ABC):
         standing.best = max(standing.best, merit)
         if merit >= standing.best * (1 - self.tolerance):
             standing.kept = {name: tensor.clone() for name, tensor in self.model.state_dict().items()}
-            standing.setbacks = 0
+            standing.kept_step, standing.setbacks = standing.step, 0
         else:
             standing.setbacks += 1

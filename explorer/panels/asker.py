@@ -23,16 +23,10 @@ class Asker:
         return state.known_one(self.model, "item", "pick") or default
 
 
-def unused_id(model: Recommender, kind: str, wanted: str) -> str:
-    while len(model.describe(kind, [wanted])):
-        wanted += "*"
-    return wanted
-
-
 def asker(model: Recommender) -> Asker:
     is_visitor = state.get("who") == "visitor" and model.abilities.new_visitors
     if is_visitor:
-        user = unused_id(model, "user", state.VISITOR)
+        user = model.unused_id("user", state.VISITOR)
         model = model.edit(visitors={user: state.known(model, "item", "liked")})
     else:
         user = state.known_one(model, "user", "user") or model.example().user_id

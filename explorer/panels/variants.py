@@ -9,7 +9,6 @@ import streamlit as st
 
 from core import Recommender
 from explorer import state
-from explorer.panels.asker import unused_id
 from explorer.widgets import controls, text
 from explorer.widgets.picker import picker
 from explorer.widgets.table import Column, Rows, table
@@ -67,7 +66,7 @@ def variant(saved: Recommender, slot: str, base: str | None, is_new: bool) -> Va
     if base and not is_new:
         edited = saved.edit(add_facts={base: add}, remove_facts={base: remove}) if switched else saved
         return Variant(slot, base, name, saved, edited, bool(switched))
-    item = unused_id(saved, "item", f"A clone of {name}" if base else "Your new item")
+    item = saved.unused_id("item", f"A clone of {name}" if base else "Your new item")
     facts = [fact for fact in own if fact not in remove] + add
     return Variant(
         slot, item, item, saved.edit(new_items={item: own}), saved.edit(new_items={item: facts}), bool(switched)

@@ -94,8 +94,8 @@ def training() -> None:
     curve = model.curve
     if "step" not in curve or "loss" not in curve:
         return text.finding("{} is not trained step by step, so it has no curves.", model.name)
-    last = curve["ndcg"].dropna().tail(1).tolist()
-    result = f", and its last check on held-out interactions gave an nDCG@10 of {last[0]:.3f}" if last else ""
+    ndcg = model.validation.get("ndcg")
+    result = "" if ndcg is None else f", and the weights it kept have an nDCG@10 of {ndcg:.3f} on validation"
     text.finding(f"Training took {{}} for {curve['step'].max():,} steps{result}.", f"{model.training_seconds:,.0f} s")
     titles = {"ndcg": "All items", "cold_ndcg": "Cold items, among themselves"}
     left, right = st.columns(2, gap="medium")
@@ -104,7 +104,9 @@ def training() -> None:
     with right:
         lines = {title: (curve["step"], curve[name]) for name, title in titles.items() if name in curve}
         charts.lines(lines, "validation", "Step", "nDCG@10 on validation", 260)
-    headings = {"step": "Step", "loss": "Loss"} | {name: f"nDCG@10: {title.lower()}" for name, title in titles.items()}
+    headings = {"step": "Step", "loss": "Loss", "kept": "Weights kept"}
+    headings |= {name: f"nDCG@10: {title.lower()}" for name, title in titles.items()}
+    curve = curve.replace({"kept": {True: "yes", False: ""}})
     table(curve, "training", {name: Column(headings.get(name, name)) for name in curve.columns}, title="Each check")
 
 

@@ -19,10 +19,9 @@ def cold_accuracy(model: core.Recommender) -> None:
                 if ("cold", model.name) in board.index:
                     _measured(saved.open(), model.name, board["cold", model.name])
                     return controls.link("See the report", "evaluation", report=saved.folder.name, figure="cold")
-        checks = model.curve.get("cold_ndcg", pd.Series()).dropna()
-        if len(checks):
+        if "cold_ndcg" in model.validation:
             template = "Not yet tested on cold items. On validation during training, they reached an nDCG@10 of {}."
-            text.note(template, f"{checks.iloc[-1]:.2f}")
+            text.note(template, f"{model.validation['cold_ndcg']:.2f}")
         else:
             text.note("The accuracy of {} on this dataset's cold items has not been measured.", model.name)
         controls.link("Run a cold evaluation", "evaluation")
