@@ -16,6 +16,10 @@ from benchmarks.generated import KKBOX_SHAPE, generate
 from core import Dataset, Recommender
 
 
+def show(heading: str, figures: dict[str, float]) -> None:
+    print_table(heading, pd.DataFrame({"Figure": list(figures), "Value": [f"{x:.3g}" for x in figures.values()]}))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help='a dataset folder, or "sample"')
@@ -38,12 +42,11 @@ def main() -> None:
         torch.set_num_threads(threads)
         on_cpu = figures[f"On {threads} CPU threads, ms"] = median_ms(lambda _: cpu.recommend_all(), range(3))
         figures[f"Ratio to {threads} threads"] = on_cpu / on_gpu
+    show(torch.cuda.get_device_name(), figures)
     if options.kkbox_shape:
         large = Recommender.train(generate(**KKBOX_SHAPE), device="cuda")
-        figures["KKBox's shape: training, s"] = large.training_seconds
-        figures["KKBox's shape: top 10 of all users, s"] = seconds(large.recommend_all)
-    table = pd.DataFrame({"Figure": list(figures), "Value": [f"{value:.3g}" for value in figures.values()]})
-    print_table(torch.cuda.get_device_name(), table)
+        times = {"Training, s": large.training_seconds, "Top 10 of all users, s": seconds(large.recommend_all)}
+        show("KKBox's shape", times)
 
 
 if __name__ == "__main__":
