@@ -36,9 +36,8 @@ def reason(why: core.Explanation) -> tuple[str, *tuple[object, ...]]:
         more = f" and {text.count(len(others), 'other chosen item')}" if others else ""
         template = f"Taken together, the {len(paths):,} paths through {{}} count most for {{}}: they start from {{}}"
         return f"{template}{more}.", middle, why.item_name, first
-    link = "through {}" if best["via"] == "entity" else "as {} chose both"
-    template = "With each entity's paths taken together, a lone path counts most for {}: from {}, "
-    return f"{template}{link}.", why.item_name, first, middle
+    link = "they share {}" if best["via"] == "entity" else "{} chose both"
+    return f"The path from {{}} counts most for {{}}: {link}.", first, why.item_name, middle
 
 
 def explanation(why: core.Explanation, model_name: str, lead: bool = True) -> None:

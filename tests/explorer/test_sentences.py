@@ -16,8 +16,8 @@ def test_the_headline_names_the_strongest_group_and_says_that_it_is_one(model):
             headline, paths = template.format(*values), why.paths[why.paths["group"] == 0]
             if why.groups["removal_effect"].max() > 0:
                 sizes.add(len(paths) > 1)
-                assert "taken together" in headline.lower() and paths["middle_name"].iloc[0] in headline
-                assert (f"the {len(paths)} paths" if len(paths) > 1 else "a lone path") in headline
+                assert paths["middle_name"].iloc[0] in headline
+                assert (f"Taken together, the {len(paths)} paths" if len(paths) > 1 else "The path from") in headline
     assert sizes == {True, False}
 
 
