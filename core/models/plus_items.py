@@ -99,7 +99,8 @@ class EncodedItems:
         evidence, lengths = self._evidence, histories.lengths
         counts = evidence.count(histories)
         chosen = counts.index_select(0, evidence.own_rows)
-        if len(histories) == 1 and len(self.items) == self.graph.items and not self.terms.requires_grad:
+        serving_one = len(histories) == 1 and len(self.items) == self.graph.items and not self.terms.requires_grad
+        if serving_one and counts.is_cpu:
             sums = [(crowd.mv(counts[:, 0]) + entity.mv(counts[:, 0]))[:, None] for crowd, entity in self._matrices]
         else:
             sums = [

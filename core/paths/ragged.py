@@ -110,7 +110,7 @@ class Ragged:
         return matrix.view(-1).index_fill_(0, self.rows * width + self.values, 1).view_as(matrix)
 
     def csr(self, weights: Tensor, width: int) -> Tensor:
-        """For products with a single vector, which are several times faster this way than through `times`."""
+        """For products with a single vector, which are several times faster on a CPU this way than through `times`."""
         indices = self.offsets.int(), self.values.int()
         return torch.sparse_csr_tensor(
             *indices, weights, (len(self), width), device=weights.device, check_invariants=False
