@@ -17,7 +17,7 @@ from tests.explorer.harness import Visitor, find_chromium, serving
 
 # For each image: the colour scheme, the page and its view.
 SHOTS = {
-    "user": ("light", "", {}),
+    "user": ("light", "", {"pick": "942"}),
     "user-dark": ("dark", "", {}),
     "why-not": ("light", "", {"question": "why-not"}),
     "what-if": ("light", "", {"question": "what-if", "edit": ["remove:913", "remove:1212", "add:2571"]}),
