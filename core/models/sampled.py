@@ -26,7 +26,7 @@ CHOSE, CHOSEN_BY, END = range(3)
 
 @dataclass(frozen=True)
 class SampledSettings(Settings):
-    epochs: float = 3
+    epochs: float = 2.5
     batch_positives: int = 512
     negatives: int = 4
     training_paths: int = 4
