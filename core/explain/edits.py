@@ -4,13 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import torch
-import torch.nn.functional as F
 
 from core.errors import KparError
 from core.explain.directory import as_texts
 from core.explain.view import Fact, View
-from core.paths.changes import changed_items
-from core.paths.graph import ROLE_BITS, sorted_facts
+from core.paths.changes import EditedGraph
+from core.paths.graph import ROLE_BITS
 
 ItemsByUser = Mapping[str, Iterable[str]]
 FactsByItem = Mapping[str, Iterable[Fact]]
@@ -50,17 +49,8 @@ def edit_items(
         unknown.extend(fact for _, fact in asked if fact not in roles)
         return view.tensor(item << ROLE_BITS | roles[fact] for item, fact in asked if fact in roles)
 
-    facts = torch.cat([view.graph.fact_keys, keys(new_items, add)])
-    facts = facts[~torch.isin(facts, keys(remove))]
-    made_cold = F.pad(view.graph.made_cold, (0, len(items) - view.graph.items))
-    made_cold[view.tensor(cold)] = True
-    graph = replace(
-        view.graph,
-        facts=sorted_facts(facts >> ROLE_BITS, facts % 2**ROLE_BITS, len(items)),
-        made_cold=made_cold,
-    )
-    origin = view.origin or view
-    changed = changed_items(origin.graph, graph)
+    graph = EditedGraph.after(view.graph, len(items), keys(new_items, add), keys(remove), view.tensor(cold))
+    origin, changed = view.origin or view, graph.changed_items
     scorer = origin.scorer.on(graph, changed) if len(changed) else origin.scorer
     unknown_facts = tuple(dict.fromkeys(unknown))
     return replace(view, scorer=scorer, items=items, changed=changed, origin=origin, unknown_facts=unknown_facts)

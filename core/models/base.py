@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from core.devices import block_size
 from core.errors import KparError
 from core.models.pathset import OpenPath, PathSet
+from core.paths.changes import EditedGraph
 from core.paths.graph import Cohort, Graph
 
 
@@ -81,7 +82,11 @@ class Scorer(ABC):
         """The tokens of one of the paths from a cohort of one to `item`."""
         raise KparError("This model does not encode its paths with self-attention, so there is nothing to open.")
 
-    def on(self, graph: Graph, changed: Tensor) -> Scorer:
+    def drift(self, cohort: Cohort, items: Tensor) -> Tensor:
+        """Per item, a bound on how far the edits of the graph moved its logit, for users who have not chosen it."""
+        return torch.full((len(items),), torch.inf, device=items.device)
+
+    def on(self, graph: EditedGraph, changed: Tensor) -> Scorer:
         """The same weights on an edited graph, where only the `changed` items can score differently."""
         return self.model.serve(graph)
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from core.data.dataset import Dataset
-from core.paths.ragged import Ragged
+from core.paths.ragged import Ragged, spread
 
-ROLE_BITS = 36
+ROLE_BITS, ITEM_BITS = 36, 27
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,12 +129,27 @@ class Graph:
         return self.facts.values.argsort(stable=True)
 
     @cached_property
+    def role_keys(self) -> Tensor:
+        """One ascending number a fact, in order of their roles."""
+        return by_role(self.fact_keys).sort().values
+
+    @cached_property
     def sorted_roles(self) -> Tensor:
-        return self.facts.values[self.role_order]
+        return self.role_keys >> ITEM_BITS
+
+    def items_with(self, entities: Tensor) -> Tensor:
+        """The item of each fact that names one of these entities."""
+        start, end = (torch.searchsorted(self.role_keys, (entities + x) * self.relations << ITEM_BITS) for x in (0, 1))
+        return self.role_keys.index_select(0, spread(start, end - start)[1]) & 2**ITEM_BITS - 1
 
     def of_users(self, users: Tensor) -> Graph:
         """The graph that only these users' interactions make."""
         return replace(self, histories=self.histories.take(users))
+
+
+def by_role(fact_keys: Tensor) -> Tensor:
+    """The same facts, numbered as in `Graph.role_keys`."""
+    return (fact_keys & 2**ROLE_BITS - 1) << ITEM_BITS | fact_keys >> ROLE_BITS
 
 
 def sorted_facts(items: Tensor, roles: Tensor, count: int) -> Ragged:

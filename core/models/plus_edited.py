@@ -1,0 +1,152 @@
+"""`kpar-plus` on an edited graph. Only what is asked about is encoded again; the saved tables answer the rest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from core.devices import block_size
+from core.models.base import Scorer
+from core.models.kpar_plus import PlusScorer
+from core.models.pathset import OpenPath, PathSet
+from core.models.plus_items import EncodedItems, EncodedPaths, ItemEncoder
+from core.paths.changes import EditedGraph
+from core.paths.graph import ROLE_BITS, Cohort
+from core.paths.ragged import Ragged, occurrences
+
+_ROUNDING = 1e-3  # more than two ways of adding up the same logit in float32 differ by
+
+
+@dataclass(frozen=True, eq=False)
+class EditedEncoder(ItemEncoder):
+    origin: ItemEncoder
+
+    @cached_property
+    def _crowd_summary(self) -> Tensor:
+        graph = self.origin.index.graph
+        return F.pad(self.origin._crowd_summary, (0, 0, 0, self.index.graph.items - graph.items))
+
+    def read_entity_paths(self, roles: Tensor, facts: Tensor, popularity: Tensor) -> tuple[Tensor, Tensor]:
+        read = (self.network.read(*self.entity_tokens(*part)) for part in self._split(roles, facts, popularity))
+        affinity, value = map(torch.cat, zip(*read, strict=True))
+        return affinity, value
+
+    def describe(self, items: Tensor, popularity: Tensor) -> Tensor:
+        parts = self._split(items, popularity, self._crowd_summary[items])
+        return torch.cat([self.network.describe(self.index, *part) for part in parts])
+
+
+class EditedScorer(Scorer):
+    graph: EditedGraph
+
+    def __init__(self, origin: PlusScorer, graph: EditedGraph) -> None:
+        self.model, self.graph, self.origin = origin.model, graph, origin
+        self._latest: EncodedItems | None = None
+
+    @cached_property
+    def _encoder(self) -> EditedEncoder:
+        saved = self.origin.encoder
+        return EditedEncoder(saved.network, saved.index.on(self.graph), saved.mined, saved)
+
+    @cached_property
+    def _is_changed(self) -> Tensor:
+        return torch.zeros_like(self.graph.made_cold).index_fill_(0, self.graph.changed_items, True)
+
+    def _encode(self, items: Tensor) -> EncodedItems:
+        """The latest answer is kept, since blocks of users ask about the same items in turn."""
+        if (latest := self._latest) and torch.equal(latest.items, items):
+            return latest
+        graph, saved = self.graph, self.origin.encoded
+        cold, changed = graph.cold[items], self._is_changed[items]
+        crowd = _spaced(saved.crowd.take(items[~cold]), (~cold).nonzero()[:, 0], len(items))
+        entity, terms = self._encoder.encode_facts(items[changed], cold[changed])
+        if not changed.all():
+            kept, order = items[~changed], changed.argsort(stable=True).argsort()
+            entity, terms = (
+                saved.entity.take(kept).then(entity).take(order),
+                torch.cat([saved.terms[kept], terms])[order],
+            )
+        self._latest = encoded = EncodedItems(saved.network, graph, items, crowd, entity, terms)
+        return encoded
+
+    def _knowing(self, items: Tensor) -> PlusScorer:
+        """A scorer of the edited graph that has the paths of these items only."""
+        items, count = items.unique(), self.graph.items
+        some = self._encode(items)
+        crowd, entity = (_spaced(paths, items, count) for paths in (some.crowd, some.entity))
+        terms = some.terms.new_zeros(count, *some.terms.shape[1:]).index_copy_(0, items, some.terms)
+        encoded = replace(some, items=self.graph.catalogue, crowd=crowd, entity=entity, terms=terms)
+        return PlusScorer(self.model, self._encoder, encoded)
+
+    def block(self, items: int) -> int:
+        return self.origin.block(items)
+
+    def logits(self, cohort: Cohort, items: Tensor | None = None) -> Tensor:
+        graph, chosen = self.graph, cohort.histories.values
+        items = graph.catalogue if items is None else items
+        changed = self._is_changed[items]
+        # In a history, an edited item that no one chose is evidence of which the saved tables know nothing.
+        if changed.all() or (graph.edited_items & (graph.popularity == 0)).index_select(0, chosen).any():
+            return self._encode(items).score(cohort.histories).logits.T
+        saved = items.clamp(max=graph.origin.items - 1)
+        if 2 * len(items) > graph.items:
+            logits = self.origin.logits(cohort)[:, saved]
+        else:
+            logits = torch.empty(len(cohort), len(items), device=items.device)
+            logits[:, ~changed] = self.origin.logits(cohort, saved[~changed])
+        if changed.any():
+            logits[:, changed] = self._encode(items[changed]).score(cohort.histories).logits.T
+        return logits
+
+    def priors(self, cohort: Cohort, items: Tensor) -> Tensor:
+        terms = self._encode(items).terms
+        return self.origin.encoded.network.length_basis(cohort.histories.lengths)[:, 0] @ terms[:, 0].T
+
+    def paths(self, cohort: Cohort, rows: Tensor, items: Tensor) -> PathSet:
+        return self._knowing(items).paths(cohort, rows, items)
+
+    def open_path(self, cohort: Cohort, item: int, paths: PathSet, path: int) -> OpenPath:
+        return self._knowing(self.graph.catalogue[item, None]).open_path(cohort, item, paths, path)
+
+    def drift(self, cohort: Cohort, items: Tensor) -> Tensor:
+        """An item that was not edited keeps its paths, and only those through a changed entity take other numbers.
+
+        If log weights move within a span s, at most s / 4 of the attention passes from one value to another.
+        """
+        graph, saved, drift = self.graph, self.origin.encoded, super().drift(cohort, items)
+        if graph.edited_items.index_select(0, cohort.histories.values).any():  # its paths may come or go
+            return drift
+        kept = ~graph.edited_items[items]
+        items = items[kept]
+        row, path = saved.entity.sources.locate(items)
+        roles = saved.entity.sources.values[path]
+        hit = occurrences(roles // graph.relations, graph.changed_entities).nonzero()[:, 0]
+        row, path, roles = row[hit], path[hit], roles[hit]
+        ends = items[row] << ROLE_BITS | roles - roles % graph.relations + saved.entity.label[path]
+        facts, popularity = torch.searchsorted(graph.fact_keys, ends), graph.popularity[items].float()
+        affinity, value = self._encoder.read_entity_paths(roles, facts, popularity[row])
+        affinity, value = (
+            change.new_zeros(len(items)).scatter_reduce_(0, row, change.abs(), "amax")
+            for change in (affinity - saved.entity.affinity[path], value - saved.entity.value[path])
+        )
+        terms = self._encoder.describe(items, popularity) - saved.terms[items]
+        bases = saved.network.length_basis(cohort.histories.lengths.unique())
+        prior, sink = (_greatest_products(terms[:, part], bases[:, part]) for part in range(2))
+        passed = (affinity + torch.maximum(affinity, sink)) / 4
+        return drift.masked_scatter_(kept, prior + value + passed * self.origin.value_spans[items] + _ROUNDING)
+
+
+def _greatest_products(terms: Tensor, bases: Tensor) -> Tensor:
+    """For each row of `terms`, the largest size of its product with any of the `bases`."""
+    parts = bases.split(block_size(terms.device, len(terms)))
+    return torch.stack([(part @ terms.T).abs_().amax(0) for part in parts]).amax(0)
+
+
+def _spaced(paths: EncodedPaths, rows: Tensor, count: int) -> EncodedPaths:
+    """The rows of `paths` as these ascending ones of `count`, with the others empty."""
+    lengths = rows.new_zeros(count).index_copy_(0, rows, paths.sources.lengths)
+    return replace(paths, sources=Ragged.of_lengths(lengths, paths.sources.values))
