@@ -1,10 +1,15 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
+import torch
 
 from core import KparError, Recommender
 from core.explain.wording import through_entity
+from core.models import plus_single
+from core.paths.graph import Cohort
+from core.paths.ragged import Ragged
 from tests.oracles import all_logits, chosen_pairs
 from tests.synthetic import COLD_EACH, FILMS_EACH, director_of, planted
 
@@ -31,6 +36,41 @@ def test_lists_explanations_and_a_reloaded_model_agree(model, tmp_path):
         for row in listed.itertuples():
             alone = model.recommend(user, only=[row.item_id]).score[0]
             assert [alone, reloaded.explain(user, row.item_id).score] == pytest.approx([row.score] * 2, abs=1e-6)
+
+
+@pytest.mark.parametrize("most_listed", [0, 2**21], ids=["searched", "listed"])
+def test_one_history_scores_as_it_does_among_many(plus, most_listed, monkeypatch):
+    monkeypatch.setattr(plus_single, "_MOST_LISTED", most_listed)
+    graph = plus.view.graph
+    scorer = plus.view.scorer.model.serve(graph, plus.view.scorer.cache())
+    histories = graph.histories.then(Ragged.of_rows([graph.catalogue[:0], graph.catalogue]))
+    cohort = Cohort(torch.arange(len(histories)), histories)
+    alone = [scorer.logits(cohort.take(row)) for row in cohort.users.split(1)]
+    torch.testing.assert_close(torch.cat(alone), scorer.logits(cohort), atol=1e-5, rtol=1e-5)
+
+
+def test_paths_of_one_history_are_those_found_among_many(plus):
+    scorer, graph = plus.view.scorer, plus.view.graph
+    rows, items = torch.cartesian_prod(graph.everyone.users, graph.catalogue).T.contiguous()
+    together = scorer.paths(graph.everyone, rows, items)
+    alone = [
+        scorer.paths(graph.everyone.take(user), torch.zeros_like(graph.catalogue), graph.catalogue)
+        for user in graph.everyone.users.split(1)
+    ]
+    assert sum(len(paths.value) for paths in alone) == len(together.value)
+    torch.testing.assert_close(torch.cat([paths.logit for paths in alone]), together.logit)
+
+
+@pytest.mark.parametrize("k", [1, 10])
+def test_a_list_is_an_ordinary_dataframe_of_the_callers_own(plus, k):
+    for ask in lambda: plus.recommend("u5", k=k, reasons=2), lambda: plus.recommend_all(k=k):
+        listed = ask()
+        plain = pd.DataFrame(listed.to_dict("list"))
+        pd.testing.assert_frame_equal(listed, plain)
+        listed.loc[0, ["name", "rank", "score"]] = "other", 0, 0.0
+        listed.columns.name = "mine"
+        pd.testing.assert_frame_equal(ask(), plain)
+    assert plus.recommend("u5", only=[], reasons=1).shape == (0, 6)
 
 
 def test_lists_are_the_best_unseen_items(model):

@@ -6,15 +6,26 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from pandas.api.extensions import ExtensionArray
 
 from core.errors import KparError
 
+_FEW = 100
+_TEXT = pd.StringDtype("pyarrow", np.nan)  # pandas' own `str`
+
 
 def as_texts(keys: object) -> list[str]:
     """Several ids or names as text. A lone one is one, not its characters."""
     return [*map(str, keys)] if isinstance(keys, Iterable) and not isinstance(keys, str) else [str(keys)]
+
+
+def _column(texts: NDArray[np.object_], whole: ExtensionArray, places: NDArray[np.integer]) -> ExtensionArray:
+    """As pandas holds text, which spares a DataFrame from inspecting it. `take` is the slower to start."""
+    if len(places) > _FEW:
+        return whole.take(places)
+    return pd.arrays.ArrowStringArray(pa.array(texts[places], pa.large_string()), dtype=_TEXT)  # type: ignore[call-arg]
 
 
 def _fold(text: pd.Series) -> pd.Series:
@@ -42,10 +53,11 @@ class Directory:
     def names(self) -> NDArray[np.object_]:
         return self.table["name"].to_numpy(object)
 
-    def columns(self, places: NDArray[np.integer]) -> tuple[ExtensionArray, ExtensionArray]:
-        """Ids and names as pandas holds text, which spares a DataFrame from inspecting each of them."""
-        ids, names = self._arrays
-        return ids.take(places), names.take(places)
+    def id_column(self, places: NDArray[np.integer]) -> ExtensionArray:
+        return _column(self.ids, self._arrays[0], places)
+
+    def name_column(self, places: NDArray[np.integer]) -> ExtensionArray:
+        return _column(self.names, self._arrays[1], places)
 
     @cached_property
     def _arrays(self) -> tuple[ExtensionArray, ExtensionArray]:

@@ -27,7 +27,7 @@ def importance(view: View, paths: PathSet) -> Tensor:
 
 def _listed(routes: Routes, places: Tensor) -> list[list[int]]:
     columns = routes.pair, routes.history_item, routes.via, routes.middle, routes.relation_in, routes.relation_out
-    return torch.stack([column[places] for column in columns], 1).tolist()
+    return torch.stack([column.index_select(0, places) for column in columns], 1).tolist()
 
 
 def _middle(view: View, via: int, middle: int) -> tuple[str | None, str, int]:
@@ -41,7 +41,7 @@ def _middle(view: View, via: int, middle: int) -> tuple[str | None, str, int]:
 
 def sentences(view: View, routes: Routes, places: Tensor, items: Tensor, lead: str = _YOU_CHOSE) -> list[str]:
     """For the paths at `places`. `items` holds the item of each pair."""
-    relations, names, ends = view.trained.data.relations.tolist(), view.items.names, items.tolist()
+    relations, names, ends = view.relations, view.items.names, items.tolist()
     found = []
     for pair, history_item, via, middle, into, out_of in _listed(routes, places):
         item = names[ends[pair]]
@@ -57,13 +57,14 @@ def top_reasons(view: View, cohort: Cohort, rows: Tensor, items: Tensor, most: i
     """Each pair's strongest paths. One whose removal would raise the score is no reason."""
     view.require("paths")
     paths = view.scorer.paths(cohort, rows, items)
-    weight, pair = importance(view, paths), paths.routes.pair
-    order = (weight > 0).nonzero()[:, 0]
-    order = order[weight[order].argsort(descending=True, stable=True)]
-    owner, by_pair = pair[order].sort(stable=True)
-    best = order[by_pair[torch.arange(len(order), device=order.device) - torch.searchsorted(owner, owner) < most]]
+    weight, pair = importance(view, paths).cpu().numpy(), paths.routes.pair.cpu().numpy()
+    order = np.flatnonzero(weight > 0)
+    order = order[np.lexsort((-weight[order], pair[order]))]
+    owner = pair[order]
+    best = order[np.arange(len(order)) - owner.searchsorted(owner) < most]
     reasons: list[list[str]] = [[] for _ in range(len(items))]
-    for place, text in zip(pair[best].tolist(), sentences(view, paths.routes, best, items, **wording), strict=True):
+    places = torch.from_numpy(best).to(items.device)
+    for place, text in zip(pair[best].tolist(), sentences(view, paths.routes, places, items, **wording), strict=True):
         reasons[place].append(text)
     return reasons
 
@@ -146,7 +147,7 @@ class Explanation:
         how large it is. `via` is crowd, user or entity. `group` is the path's row in `groups`.
         """
         view, paths, order = self.view, self.pathset, self.order
-        relations = view.trained.data.relations.tolist()
+        relations = view.relations
         user_id, item_id, rows = self.user_id, self.item_id, []
         for _, history_item, via, middle, into, out_of in _listed(paths.routes, order):
             middle_id, middle_name, people = _middle(view, via, middle)

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
 from core.errors import KparError, check_count
 from core.explain.explanation import top_reasons
+from core.explain.frames import frame_of
 from core.explain.ranking import BARRED, NO_SCORE, items_of, key_blocks, logits_of, ranks_in, top_keys
 from core.explain.view import View
 from core.paths.graph import Cohort
@@ -20,22 +22,24 @@ def scores_of(keys: Tensor) -> Any:
 
 
 def item_columns(view: View, items: Tensor) -> dict[str, Any]:
-    return dict(zip(("item_id", "name"), view.items.columns(items.cpu().numpy()), strict=True))
+    places = items.cpu().numpy()
+    return {"item_id": view.items.id_column(places), "name": view.items.name_column(places)}
 
 
+@torch.inference_mode()
 def recommendations(
     view: View, users: Tensor, k: int, only: Tensor | None, reasons: int = 0, progress: Progress | None = None
 ) -> pd.DataFrame:
     check_count(reasons, "reasons", least=0)
     keys = top_keys(view, users, k, only, progress)
-    rows, places = (keys != BARRED).nonzero().T.contiguous()
-    keys = keys[rows, places]
+    listed = keys != BARRED
+    (rows, places), keys = listed.nonzero(as_tuple=True), keys.masked_select(listed)
     items = items_of(keys)
-    columns = {"user_id": view.users.columns(users[rows].cpu().numpy())[0], **item_columns(view, items)}
+    columns = {"user_id": view.users.id_column(users.index_select(0, rows).cpu().numpy()), **item_columns(view, items)}
     columns |= {"rank": places.cpu().numpy() + 1, "score": scores_of(keys)}
     if reasons > 0:
-        columns["reasons"] = top_reasons(view, view.cohort(users), rows, items, reasons)
-    return pd.DataFrame(columns, copy=False)
+        columns["reasons"] = np.fromiter(top_reasons(view, view.cohort(users), rows, items, reasons), object)
+    return frame_of(columns)
 
 
 def ranks(view: View, user: int, items: Tensor) -> pd.DataFrame:

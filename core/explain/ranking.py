@@ -29,7 +29,7 @@ def logits_of(keys: Tensor) -> Tensor:
 
 
 def items_of(keys: Tensor) -> Tensor:
-    return _LOW - (keys & _LOW)
+    return ~keys & _LOW
 
 
 NO_SCORE = int(_flip_negatives(torch.tensor(-torch.inf).view(torch.int32))) << 32 | _LOW  # the best key of a -inf
@@ -39,9 +39,9 @@ def keys_of(view: View, cohort: Cohort, barred: Ragged, items: Tensor | None = N
     """Users × items."""
     bits = _flip_negatives(view.scorer.logits(cohort, items).view(torch.int32))
     keys = bits.to(torch.long, memory_format=torch.contiguous_format).bitwise_left_shift_(32)
-    keys |= _LOW - (view.graph.catalogue if items is None else items)
+    keys |= (view.graph.catalogue if items is None else items) ^ _LOW
     barred = barred if items is None else barred.within(items, view.graph.items)
-    keys.view(-1).index_fill_(0, barred.rows * keys.shape[1] + barred.values, BARRED)
+    keys.view(-1).index_fill_(0, barred.values.add(barred.rows, alpha=keys.shape[1]), BARRED)
     return keys
 
 
@@ -53,7 +53,7 @@ def key_blocks(
     for done, block in enumerate(blocks):
         if progress:
             progress(done / len(blocks), "Scoring users")
-        yield keys_of(view, view.cohort(block), view.barred_for(block), items)
+        yield keys_of(view, *view.asking(block), items)
 
 
 def top_keys(

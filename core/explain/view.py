@@ -89,6 +89,10 @@ class View:
     def abilities(self) -> Abilities:
         return self.scorer.model.abilities
 
+    @cached_property
+    def relations(self) -> list[str]:
+        return self.trained.data.relations.tolist()
+
     def lack(self, ability: str) -> str | None:
         if ability not in _LACKS:
             raise KparError(f"Unknown ability {ability!r}; choose from {', '.join(_LACKS)}.")
@@ -113,10 +117,24 @@ class View:
         return Cohort(users, self._overlay(users, saved, self._edited_histories) if self.histories else saved)
 
     def barred_for(self, users: Tensor) -> Ragged:
-        """What may not be recommended. An item that was made cold is open to all but those whose edits name it."""
-        saved, made_cold = self._saved_histories(users), self.graph.made_cold
-        saved = saved.keep(~made_cold.index_select(0, saved.values)) if made_cold.any() else saved
-        return self._overlay(users, saved, self._edited_bars) if self.histories else saved
+        return self.asking(users)[1]
+
+    def asking(self, users: Tensor) -> tuple[Cohort, Ragged]:
+        """The users' cohort, and what may not be recommended to them.
+
+        An item that was made cold is open to all but those whose edits name it.
+        """
+        saved = barred = self._saved_histories(users)
+        if self._has_made_cold:
+            barred = saved.keep(~self.graph.made_cold.index_select(0, saved.values))
+        if self.histories:
+            saved = self._overlay(users, saved, self._edited_histories)
+            barred = self._overlay(users, barred, self._edited_bars)
+        return Cohort(users, saved), barred
+
+    @cached_property
+    def _has_made_cold(self) -> bool:
+        return bool(self.graph.made_cold.any())
 
     @cached_property
     def edited_users(self) -> Tensor:
@@ -136,7 +154,7 @@ class View:
 
     def _saved_histories(self, users: Tensor) -> Ragged:
         """A visitor's row is only a placeholder, for `_overlay` to replace."""
-        return self.graph.histories.take(users.clamp(max=self.graph.users - 1))
+        return self.graph.histories.take(users.clamp(max=self.graph.users - 1) if self.histories else users)
 
     def _overlay(self, users: Tensor, saved: Ragged, edits: Ragged) -> Ragged:
         """`saved` has a row for each of `users`, and `edits` has one for each of `edited_users`."""

@@ -37,6 +37,7 @@ def through_entity(into: str, entity: str, out_of: str, item: str) -> str:
     return f"shares its {first} {entity} with {item}"
 
 
+@lru_cache(maxsize=4096)
 def crowd_words(people: int) -> str:
     return f"{people:,} {'person' if people == 1 else 'people'}"
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -12,11 +13,14 @@ from core.models.base import Abilities, Model, Scorer
 from core.models.pathset import OpenPath, PathSet, Routes, Via
 from core.models.plus_items import EncodedItems, EncodedPaths, ItemEncoder
 from core.models.plus_network import PlusNetwork, sink_weight
+from core.models.plus_pairs import Pairs
+from core.models.plus_single import SingleHistory, tabled_basis
 from core.models.settings import Settings
+from core.paths.changes import EditedGraph
 from core.paths.crowd import CrowdPaths, mine_crowd
 from core.paths.entity import EntityIndex
 from core.paths.graph import ROLE_BITS, Cohort, Graph
-from core.paths.ragged import Ragged, matches, occurrences
+from core.paths.ragged import Ragged
 
 _SAVED_COLUMNS = ("label", "own", "affinity", "value")
 
@@ -52,7 +56,7 @@ class KparPlus(Model):
     def serve(self, graph: Graph, cache: dict[str, Tensor] | None = None) -> Scorer:
         if cache is None:
             encoder = self.mine(graph)
-            return PlusScorer(self, encoder, encoder.encode(graph.catalogue, graph.cold))
+            return PlusScorer(self, encoder, encoder.encode(graph.catalogue, graph.cold), lasting=True)
         crowd, entity = (
             EncodedPaths(
                 Ragged(cache[f"{kind}.offsets"], cache[f"{kind}.sources"]),
@@ -62,12 +66,18 @@ class KparPlus(Model):
         )
         mined = CrowdPaths(crowd.sources, crowd.label.float(), cache["ridge"])
         encoded = EncodedItems(self.network, graph, graph.catalogue, crowd, entity, cache["terms"])
-        return PlusScorer(self, ItemEncoder(self.network, EntityIndex(graph), mined), encoded)
+        return PlusScorer(self, ItemEncoder(self.network, EntityIndex(graph), mined), encoded, lasting=True)
 
 
 class PlusScorer(Scorer):
-    def __init__(self, model: Model, encoder: ItemEncoder, encoded: EncodedItems) -> None:
+    def __init__(self, model: Model, encoder: ItemEncoder, encoded: EncodedItems, lasting: bool = False) -> None:
+        """A `lasting` scorer will be asked often enough to repay a table of the length basis."""
         self.model, self.graph, self.encoder, self.encoded = model, encoded.graph, encoder, encoded
+        self._basis = tabled_basis(encoded) if lasting else encoded.network.length_basis
+
+    @cached_property
+    def _single(self) -> SingleHistory:
+        return SingleHistory(self.encoded, self.encoder.index, self._basis)
 
     def cache(self) -> dict[str, Tensor]:
         mined, encoded = self.encoder.mined, self.encoded
@@ -82,52 +92,37 @@ class PlusScorer(Scorer):
         return max(64, block_size(self.graph.device, 4 * items + 512))
 
     def logits(self, cohort: Cohort, items: Tensor | None = None) -> Tensor:
+        if len(cohort) == 1 and (items is None or 32 * len(items) > self.graph.items):
+            logits = self._single.logits(cohort.histories.values).view(1, -1)
+            return logits if items is None else logits[:, items]
         encoded = self.encoded if items is None else self.encoded.take(items)
         return encoded.score(cohort.histories).logits.T
 
     def priors(self, cohort: Cohort, items: Tensor) -> Tensor:
         return self.encoded.network.length_basis(cohort.histories.lengths)[:, 0] @ self.encoded.terms[items, 0].T
 
-    def on(self, graph: Graph, changed: Tensor) -> Scorer:
-        old, encoder = self.encoded, replace(self.encoder, index=EntityIndex(graph))
-        entity, terms = encoder.encode_facts(changed, graph.cold[changed])
-        latest = graph.catalogue.index_copy(
-            0, changed, torch.arange(len(changed), device=graph.device) + self.graph.items
+    def on(self, graph: EditedGraph, changed: Tensor) -> Scorer:
+        from core.models.plus_edited import EditedScorer  # which builds on this class
+
+        return EditedScorer(self, graph)
+
+    @cached_property
+    def value_spans(self) -> Tensor:
+        """Per item, how far apart the values of its paths and of the sink lie."""
+        tables = self.encoded.crowd, self.encoded.entity
+        low, high = (
+            torch.stack([torch.segment_reduce(x.value, end, offsets=x.sources.offsets, initial=0) for x in tables])
+            for end in ("min", "max")
         )
-        crowd = replace(old.crowd, sources=old.crowd.sources.padded(graph.items + 1))
-        if graph.made_cold.any():  # such items take the empty row at the end
-            crowd = crowd.take(graph.catalogue.masked_fill(graph.made_cold, graph.items))
-        crowd = replace(crowd, sources=crowd.sources.padded(graph.items))
-        entity, terms = old.entity.then(entity).take(latest), torch.cat([old.terms, terms])[latest]
-        return PlusScorer(self.model, encoder, EncodedItems(old.network, graph, graph.catalogue, crowd, entity, terms))
+        return high.amax(0) - low.amin(0)
 
     def paths(self, cohort: Cohort, rows: Tensor, items: Tensor) -> PathSet:
-        graph, histories = self.graph, cohort.histories
-        chosen = histories.rows << ROLE_BITS | histories.values
-        entry, fact = graph.facts.locate(histories.values)
-        held, order = (histories.rows[entry] << ROLE_BITS | graph.facts.values[fact]).sort(stable=True)
-
-        found = []
-        for via, table, keys, entries in (
-            (Via.CROWD, self.encoded.crowd, chosen, histories.values),
-            (Via.ENTITY, self.encoded.entity, held, histories.values[entry[order]]),
-        ):
-            pair, path = table.sources.locate(items)
-            hit, key = matches(rows[pair] << ROLE_BITS | table.sources.values[path], keys)
-            other = entries[key] != items[pair[hit]]
-            pair, path, history_item = pair[hit[other]], path[hit[other]], entries[key[other]]
-            label, source, zero = table.label[path].long(), table.sources.values[path], torch.zeros_like(pair)
-            middle = (
-                (label, zero, zero)
-                if via == Via.CROWD
-                else (source // graph.relations, source % graph.relations, label)
-            )
-            found.append((pair, history_item, zero + via, *middle, table.affinity[path], table.value[path]))
-        *routes, affinity, value = map(torch.cat, zip(*found, strict=True))
-
-        lengths = histories.lengths[rows] - occurrences(rows << ROLE_BITS | items, chosen)
-        prior, log_sink = (self.encoded.terms[items] * self.encoded.network.length_basis(lengths)).sum(2).double().T
-        return PathSet(Routes(*routes), affinity.double(), value.double(), prior, sink_weight(log_sink))
+        pairs = Pairs(self.graph, cohort.histories, rows, items)
+        found = zip(pairs.by_crowd(self.encoded.crowd), pairs.by_entity(self.encoded.entity), strict=True)
+        routes, affinity, value = (torch.cat(both, -1) for both in found)
+        terms = self.encoded.terms.index_select(0, items) * self._basis(pairs.lengths())
+        prior, log_sink = terms.sum(2).double().unbind(1)
+        return PathSet(Routes(*routes.unbind()), affinity.double(), value.double(), prior, sink_weight(log_sink))
 
     def open_path(self, cohort: Cohort, item: int, paths: PathSet, path: int) -> OpenPath:
         graph, routes, network = self.graph, paths.routes, self.encoded.network

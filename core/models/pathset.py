@@ -72,11 +72,15 @@ class PathSet:
         return self.affinity.exp()
 
     @cached_property
+    def _said(self) -> Tensor:
+        return self.weight * self.value
+
+    @cached_property
     def _sums(self) -> tuple[Tensor, Tensor]:
-        return self.per_pair(self.weight * self.value), self.per_pair(self.weight)
+        return self.per_pair(self._said), self.per_pair(self.weight)
 
     def per_pair(self, values: Tensor) -> Tensor:
-        return sum_by(self.routes.pair, values, len(self.prior))
+        return sum_by(self.routes.pair, values, self.prior.numel())
 
     @cached_property
     def logit(self) -> Tensor:
@@ -94,18 +98,18 @@ class PathSet:
     @cached_property
     def removal_effect(self) -> Tensor:
         """The fall in the logit when each path alone is masked."""
-        return self.effect_of_masking(self.routes.pair, self.weight * self.value, self.weight)
+        return self.effect_of_masking(self.routes.pair, self._said, self.weight)
 
     def effect_of_masking(self, pair: Tensor, said: Tensor, weight: Tensor) -> Tensor:
         """Likewise for the parts of a partition of the paths, given each part's pair, Σ weight × value and Σ weight."""
-        total, mass, sink = (x[pair] for x in (*self._sums, self.sink))
+        total, mass, sink = (x.index_select(0, pair) for x in (*self._sums, self.sink))
+        rest = [total - said, mass - weight]
         # Where one part holds nearly all the weight, subtracting it would leave only rounding error.
         dominant = weight > 0.75 * mass
-        rest_total, rest_mass = (
-            torch.where(dominant, sum_by(pair, part * ~dominant, len(self.prior))[pair], whole - part)
-            for whole, part in ((total, said), (mass, weight))
-        )
-        return self.pooling(total, mass, sink) - self.pooling(rest_total, rest_mass, sink)
+        if dominant.any():
+            others = (sum_by(pair, part * ~dominant, len(self.prior))[pair] for part in (said, weight))
+            rest = [torch.where(dominant, *choices) for choices in zip(others, rest, strict=True)]
+        return self.pooling(total, mass, sink) - self.pooling(rest[0], rest[1], sink)
 
     def gated(self, gates: Tensor) -> Tensor:
         """For a single pair: its logit under each row of gates, which scale the weight of each path."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -74,50 +75,40 @@ class EncodedItems:
         return Evidence(self.graph, self.items, self.crowd.sources, self.entity.sources)
 
     @cached_property
-    def _weights(self) -> list[tuple[Tensor, Tensor, Tensor]]:
-        """For Σ weight × value and for Σ weight: per crowd path, per entity path, and an item's own part."""
-        crowd, entity = self.crowd.affinity.exp(), self.entity.affinity.exp()
-        return [
-            (
-                by_crowd,
-                by_entity,
-                sum_by(self.entity.sources.rows, by_entity * self.entity.own, len(self.items)),
-            )
-            for by_crowd, by_entity in [
-                (crowd * self.crowd.value, entity * self.entity.value),
-                (crowd, entity),
-            ]
-        ]
+    def _own(self) -> list[Tensor]:
+        """Items × 1: what each would add to its own Σ weight × value and Σ weight."""
+        paths = self.entity
+        weight = paths.affinity.exp() * paths.own
+        return [sum_by(paths.sources.rows, x, len(self.items))[:, None] for x in (weight * paths.value, weight)]
 
     @cached_property
-    def _matrices(self) -> list[tuple[Tensor, Tensor]]:
-        paths, width = self._evidence, self._evidence.height
-        return [(paths.crowd.csr(crowd, width), paths.entity.csr(entity, width)) for crowd, entity, _ in self._weights]
+    def _weights(self) -> list[tuple[Tensor, Tensor]]:
+        """For Σ weight × value and for Σ weight: per crowd path, and per entity path."""
+        crowd, entity = self.crowd.affinity.exp(), self.entity.affinity.exp()
+        return [(crowd * self.crowd.value, entity * self.entity.value), (crowd, entity)]
 
     def score(self, histories: Ragged) -> Scores:
         """An item is no evidence for itself, nor does it count in the history's length."""
         evidence, lengths = self._evidence, histories.lengths
         counts = evidence.count(histories)
         chosen = counts.index_select(0, evidence.own_rows)
-        serving_one = len(histories) == 1 and len(self.items) == self.graph.items and not self.terms.requires_grad
-        if serving_one and counts.is_cpu:
-            sums = [(crowd.mv(counts[:, 0]) + entity.mv(counts[:, 0]))[:, None] for crowd, entity in self._matrices]
-        else:
-            sums = [
-                evidence.crowd.times(counts, crowd) + evidence.entity.times(counts, entity)
-                for crowd, entity, _ in self._weights
-            ]
-        total, mass = (
-            x.addcmul_(chosen, own[:, None], value=-1) for x, (*_, own) in zip(sums, self._weights, strict=True)
-        )
+        sums = [
+            evidence.crowd.times(counts, crowd) + evidence.entity.times(counts, entity)
+            for crowd, entity in self._weights
+        ]
         whole, shorter = self.network.length_basis(torch.cat([lengths, (lengths - 1).clamp(min=0)])).chunk(2)
+        logits, total = self.pool(sums, chosen, whole, shorter)
+        return Scores(logits, chosen, total, counts)
+
+    def pool(self, sums: Iterable[Tensor], chosen: Tensor, whole: Tensor, shorter: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits and Σ weight × value, from sums that still count each chosen item as evidence for itself."""
+        total, mass = (x.addcmul_(chosen, own, value=-1) for x, own in zip(sums, self._own, strict=True))
+        bases = whole.permute(1, 2, 0).unbind(), (shorter - whole).permute(1, 2, 0).unbind()
         prior, log_sink = (
-            (self.terms[:, part] @ whole[:, part].T).addcmul_(
-                chosen, self.terms[:, part] @ (shorter - whole)[:, part].T
-            )
-            for part in range(2)
+            terms.mm(basis).addcmul_(chosen, terms.mm(change))
+            for terms, basis, change in zip(self.terms.unbind(1), *bases, strict=True)
         )
-        return Scores(prior + attention_pooling(total, mass, sink_weight(log_sink)), chosen, total, counts)
+        return prior + attention_pooling(total, mass, sink_weight(log_sink)), total
 
     def concentration(self, scores: Scores) -> Tensor:
         """Items × users: 1 where one crowd path says all that the paths say, and 1 / √n where n say as much each."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -11,14 +10,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invariant checks)")
-
 
 def spread(starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
     """Every position in the ranges [start, start + length), with the number of the range it is in."""
     owner = torch.repeat_interleave(lengths)
-    shift = (starts - lengths.cumsum(0) + lengths).index_select(0, owner)
-    return owner, shift.add_(torch.arange(len(owner), device=owner.device))
+    shift = (starts - lengths.cumsum(0)).add_(lengths).index_select(0, owner)
+    return owner, shift.add_(torch.arange(owner.numel(), device=owner.device))
 
 
 def matches(keys: Tensor, ascending: Tensor) -> tuple[Tensor, Tensor]:
@@ -33,7 +30,7 @@ def occurrences(keys: Tensor, ascending: Tensor) -> Tensor:
 
 
 def sum_by(group: Tensor, values: Tensor, groups: int) -> Tensor:
-    return values.new_zeros(groups, *values.shape[1:]).index_add(0, group, values)
+    return values.new_zeros(groups, *values.shape[1:]).index_add_(0, group, values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +54,7 @@ class Ragged:
         return Ragged(torch.searchsorted(rows, torch.arange(count + 1, device=rows.device)), values)
 
     def __len__(self) -> int:
-        return len(self.offsets) - 1
+        return self.offsets.numel() - 1
 
     def __getitem__(self, row: int) -> Tensor:
         return self.values[slice(*self.offsets[row : row + 2].tolist())]
@@ -69,17 +66,21 @@ class Ragged:
     @cached_property
     def rows(self) -> Tensor:
         """The row of each value."""
-        return torch.repeat_interleave(self.lengths)
+        return (
+            torch.zeros_like(self.values, dtype=torch.long) if len(self) == 1 else torch.repeat_interleave(self.lengths)
+        )
 
     def locate(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """For each value of the given rows: its place in `rows`, and its place in `values`."""
         return spread(self.offsets.index_select(0, rows), self.lengths.index_select(0, rows))
 
     def take(self, rows: Tensor) -> Ragged:
+        if rows.numel() == 1:
+            offsets = self.offsets.narrow(0, int(rows), 2)
+            start, end = offsets.tolist()
+            return Ragged(offsets - start, self.values[start:end])
         if len(rows) == len(self) and torch.equal(rows, torch.arange(len(rows), device=rows.device)):
             return self
-        if len(rows) == 1:
-            return Ragged.of_rows([self[int(rows)]])
         return Ragged.of_lengths(self.lengths[rows], self.values.index_select(0, self.locate(rows)[1]))
 
     def keep(self, mask: Tensor) -> Ragged:
@@ -108,13 +109,6 @@ class Ragged:
     def dense(self, width: int) -> Tensor:
         matrix = torch.zeros(len(self), width, device=self.values.device)
         return matrix.view(-1).index_fill_(0, self.rows * width + self.values, 1).view_as(matrix)
-
-    def csr(self, weights: Tensor, width: int) -> Tensor:
-        """For products with a single vector, which are several times faster on a CPU this way than through `times`."""
-        indices = self.offsets.int(), self.values.int()
-        return torch.sparse_csr_tensor(
-            *indices, weights, (len(self), width), device=weights.device, check_invariants=False
-        )
 
     def times(self, matrix: Tensor, weights: Tensor | None = None) -> Tensor:
         """The sparse-dense product, with `weights` in place of the ones. Gradients flow to both."""
