@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from core.models.plus_items import EncodedItems
-from core.paths.departures import Departures
 from core.paths.entity import EntityIndex
+from core.paths.strips import Strips
 
 # Listing more paths than this by their source would hold up the first answer for longer than searching them does.
 _MOST_LISTED = 2**21
@@ -23,6 +23,22 @@ def tabled_basis(encoded: EncodedItems) -> Callable[[Tensor], Tensor]:
     """The network's `length_basis`, worked out once for every length that a history can have."""
     lengths = torch.arange(encoded.graph.items + 1, device=encoded.graph.device)
     return partial(torch.index_select, encoded.network.length_basis(lengths), 0)
+
+
+class Departures:
+    """Paths listed by their source, of which there are `count`. Each carries a complex number to its end."""
+
+    def __init__(self, sources: Tensor, ends: Tensor, carried: Tensor, count: int) -> None:
+        order, self._strips = sources.int().argsort(stable=True), Strips(torch.bincount(sources, minlength=count))
+        self._ends, self._carried = (self._strips.table(column.index_select(0, order)) for column in (ends, carried))
+
+    def taken(self, times: Tensor) -> tuple[Tensor, Tensor]:
+        """The ends that are reached and what is carried there, when each source is left this many times."""
+        sources = times.nonzero().view(-1)
+        owner, strips = self._strips.locate(sources)
+        carried = self._carried.index_select(0, strips)
+        carried.view(times.dtype).mul_(times.index_select(0, sources.index_select(0, owner)).unsqueeze(1))
+        return self._ends.index_select(0, strips).view(-1), carried.view(-1)
 
 
 class SingleHistory:
@@ -54,6 +70,7 @@ class SingleHistory:
         return encoded.pool(torch.view_as_real(sums).chunk(2, 1), times[:items, None], whole, shorter)[0]
 
     def _search(self, times: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """Like `Departures.taken`, by one pass over the sources of all paths."""
         found = []
         for table, sources in self._tables:
             paths = times.bool().index_select(0, sources).nonzero().view(-1)

@@ -22,6 +22,8 @@ WIDTH = ID_WIDTH + KIND_WIDTH + RELATION_WIDTH
 USER, ITEM, ENTITY = range(3)
 # After these, relation r leads from an item to an entity as 3 + 2r, and back as 4 + 2r.
 CHOSE, CHOSEN_BY, END = range(3)
+# The encoder makes dozens of passes over its tokens, so it takes only as many paths as stay in the cache.
+_CELLS_A_PATH = 64 * WIDTH
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,9 @@ class SampledModel(Model):
     ) -> tuple[Tensor, Tensor]:
         """Affinity (-inf for an empty slot) and value, paths × pairs. `users` and `items` are rows of `nodes`."""
         user, item = nodes.index_select(0, users), nodes.index_select(0, items)
-        vectors = self.encoder(self.tokens(nodes, sampler, user, item, edges))
+        tokens = self.tokens(nodes, sampler, user, item, edges)
+        parts = tokens.chunk(tokens.shape[2] // block_size(nodes.device, _CELLS_A_PATH) + 1, 2)
+        vectors = torch.cat([self.encoder(part) for part in parts], 1)
         affinity, value = self.read(self.blank(vectors.unflatten(1, edges.shape[1:]), edges[0] < 0), user, item)
         return affinity.masked_fill(edges[0] < 0, -torch.inf), value
 
@@ -137,7 +141,7 @@ class SampledScorer(Scorer):
         edges = self._sample(cohort, rows, items)
         pairs = (edges[0, 0] >= 0).nonzero()[:, 0]
         affinity, value = torch.zeros(2, edges.shape[1], len(pairs), device=rows.device)
-        size = block_size(rows.device, 1024 * edges.shape[1])
+        size = block_size(rows.device, _CELLS_A_PATH * edges.shape[1])
         for start in range(0, len(pairs), size):
             part, columns = pairs[start : start + size], slice(start, start + size)
             ends = self._rows(cohort.users[rows[part]], items[part])

@@ -13,6 +13,7 @@ from torch import Tensor
 from core.devices import block_size
 from core.paths.graph import Cohort, Graph
 from core.paths.ragged import Ragged
+from core.paths.strips import STRIP, Strips
 
 
 def pair_draws(seed: int, users: Tensor, items: Tensor) -> Tensor:
@@ -25,11 +26,17 @@ def pair_draws(seed: int, users: Tensor, items: Tensor) -> Tensor:
 
 
 class _Meeting(NamedTuple):
-    """The middles worth looking at: each middle's and edge's place among them or -1, and each item's edges to them."""
+    """The middles worth looking at, and after them one that no path meets at, which pads the strips.
+
+    Attributes:
+        place, of_edge, of_strips: The place among them, or -1, of each middle and of each edge's middle.
+        edges: Each item's edges to them.
+    """
 
     size: int
     place: Tensor
     of_edge: Tensor
+    of_strips: Tensor
     edges: Ragged
 
 
@@ -48,7 +55,8 @@ class PathSampler:
         self.edges = Ragged.of_sorted(items, middle, graph.items)
         self.relation = F.pad(graph.fact_relations, (len(graph.audiences.values), 0))[order]
         _, twin, twins = (items * self.middles + middle).unique_consecutive(return_inverse=True, return_counts=True)
-        self._parallel = twins[twin]
+        self._strips = Strips(self.edges.lengths)
+        self._parallel = self._strips.table(twins[twin].int())
         self._everywhere = self._meeting_at(torch.arange(self.middles, device=graph.device))
 
     def _meeting_at(self, middles: Tensor) -> _Meeting:
@@ -56,7 +64,7 @@ class PathSampler:
         place[middles] = torch.arange(len(middles), device=middles.device)
         of_edge = place[self.edges.values]
         edges = Ragged(self.edges.offsets, torch.arange(len(of_edge), device=middles.device)).keep(of_edge >= 0)
-        return _Meeting(len(middles), place, of_edge, edges)
+        return _Meeting(len(middles) + 1, place, of_edge, self._strips.table(of_edge.int(), len(middles)), edges)
 
     def sample(self, cohort: Cohort, rows: Tensor, items: Tensor, draws: Tensor, most: int) -> Tensor:
         """2 × most × pairs: the two edges of each path, or -1. `rows` ascends.
@@ -102,24 +110,28 @@ class PathSampler:
         halves[known * at.size + own[known]] = 0
 
         # Second halves, each standing for as many paths as there are first halves to meet it.
-        skipped = graph.popularity[items] * graph.made_cold[items]
-        pair, seconds = edges.locate(items)
-        meeting = (rows * at.size).index_select(0, pair).add_(at.of_edge.index_select(0, seconds))
-        chose = torch.isin(rows * graph.items + items, histories.rows * graph.items + histories.values)
-        through_item = self._parallel.index_select(0, seconds).mul_(chose.index_select(0, pair))
-        counts = halves.index_select(0, meeting).sub_(through_item).clamp_(min=0)
-        before = F.pad(counts.cumsum(0), (1, 0))
-        last = edges.lengths[items].cumsum(0)
-        first = before[last - edges.lengths[items] + skipped]
-        total = before[last] - first
+        pair, strips = self._strips.locate(items)
+        meeting = at.of_strips.index_select(0, strips).add_((rows * at.size).int().index_select(0, pair)[:, None])
+        chose = torch.isin(rows * graph.items + items, histories.rows * graph.items + histories.values).int()
+        through_item = self._parallel.index_select(0, strips).mul_(chose.index_select(0, pair)[:, None]).view(-1)
+        meeting = meeting.view(-1)
+        counts = halves.int().index_select(0, meeting).sub_(through_item).clamp_(min=0)
+        before = rows.new_zeros(len(counts) + 1)
+        before[1:].copy_(counts).cumsum_(0)
+        slots = self._strips.counts[items] * STRIP
+        start = slots.cumsum(0) - slots
+        first = before[start + graph.popularity[items] * graph.made_cold[items]]
+        total = before[start + slots] - first
 
         slot = torch.arange(most, device=rows.device)[:, None]
         number = torch.where(total > most, (slot * total + draws % total.clamp(min=1)) // most, slot)
         real = number < total
-        number = (first + number)[real]
-        second = torch.searchsorted(before, number, right=True) - 1
+        # Pair by pair, so that the search walks through `before` in order.
+        pair, slot = real.T.nonzero(as_tuple=True)
+        number = first[pair] + number[slot, pair]
+        second, item = torch.searchsorted(before, number, right=True) - 1, items[pair]
         place = starts[meeting[second]] + number - before[second]
-        place += through_item[second] * (edges.rows[firsts[order[place]]] >= items[pair[second]])
+        place += through_item[second] * (edges.rows[firsts[order[place]]] >= item)
         found = rows.new_full((2, *real.shape), -1, dtype=torch.int32)
-        found[:, real] = torch.stack([firsts[order[place]], seconds[second]]).int()
+        found[:, slot, pair] = torch.stack([firsts[order[place]], edges.offsets[item] + second - start[pair]]).int()
         return found
