@@ -89,7 +89,8 @@ class PlusScorer(Scorer):
 
     def block(self, items: int) -> int:
         # A user needs a score and a few rows of evidence for each item, and about as much for the history.
-        return max(64, block_size(self.graph.device, 4 * items + 512))
+        # The sparse products read those rows again and again, so they should stay in the cache, in whole vectors.
+        return 64 * max(1, block_size(self.graph.device, 64 * (16 * items + 512)))
 
     def logits(self, cohort: Cohort, items: Tensor | None = None) -> Tensor:
         if len(cohort) == 1 and (items is None or 32 * len(items) > self.graph.items):

@@ -45,7 +45,7 @@ class Evidence:
         if len(self._feeds.values):
             entry, place = self._feeds.locate(histories.values)
             cells = self._feeds.values.index_select(0, place).mul_(users).add_(histories.rows.index_select(0, entry))
-            counts.index_add_(0, cells, counts.new_ones(len(cells)))
+            counts.scatter_add_(0, cells, counts.new_ones(len(cells)))
         counts = counts.view(self.height, users)
         counts[: self._holds.shape[1]] = histories.times(self._holds).T
         return counts
