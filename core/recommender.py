@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import torch
 from torch import Tensor
 
 from core.data.dataset import Dataset
 from core.errors import KparError
 from core.explain import attribution, counterfactual, drivers, examples, faithfulness, lab, lists, lookup, reach
+from core.explain.audience import audience
 from core.explain.directory import as_texts
 from core.explain.edits import FactsByItem, ItemsByUser, edit_histories, edit_items
 from core.explain.explanation import Explanation
+from core.explain.sharing import shared
 from core.explain.view import Fact, View
 from core.models.base import Abilities
 from core.training.loop import Progress
@@ -97,10 +101,14 @@ class Recommender:
         without: Ids = (),
         reasons: int = 0,
         history: Ids | None = None,
+        entity: str | None = None,
     ) -> pd.DataFrame:
-        """user_id, item_id, name, rank, score and perhaps reasons, for a user or for a new visitor's `history`."""
+        """user_id, item_id, name, rank, score and perhaps reasons, for a user or for a new visitor's `history`.
+
+        `only` limits the candidates to some items, and `entity` to those with a fact that names it.
+        """
         view, place = self._asker(user, history, without)
-        return lists.recommendations(view, view.tensor([place]), k, self._candidates(only), reasons)
+        return lists.recommendations(view, view.tensor([place]), k, self._candidates(only, entity), reasons)
 
     def recommend_all(self, k: int = 10, only: Ids | None = None, progress: Progress | None = None) -> pd.DataFrame:
         return lists.recommendations(self.view, self.view.all_users(), k, self._candidates(only), 0, progress)
@@ -122,12 +130,14 @@ class Recommender:
         by: str = "score",
         reasons: int = 0,
         progress: Progress | None = None,
+        sample: bool = False,
     ) -> pd.DataFrame:
         """user_id, rank and score, for an item or for a new one with these `facts`.
 
         Scores favour heavy users. `by="rank"` orders by `item_rank`, the item's place in each user's own list.
+        That ranks the catalogue for everyone; `sample` keeps to the users that `reach` counts, and ranks it once.
         """
-        return lists.audience(*self._subject(item, facts), k, by, reasons, progress)
+        return audience(*self._subject(item, facts), k, by, reasons, progress, sample)
 
     # One pair
 
@@ -205,7 +215,7 @@ class Recommender:
     # The whole model
 
     def overview(self, progress: Progress | None = None) -> drivers.Overview:
-        return self.view.memo.get("overview", lambda: drivers.overview(self.view, progress))
+        return shared(self.view, "overview", partial(drivers.overview, self.view), progress)
 
     def driven_by(self, entity: str, progress: Progress | None = None) -> drivers.Driven:
         return drivers.driven_by(self.view, self.view.entities.place(entity), progress)
@@ -218,13 +228,19 @@ class Recommender:
         progress: Progress | None = None,
     ) -> pd.DataFrame:
         """Deletion tests on the first recommendation of random users: a row a user, `method` and `top`."""
-        return faithfulness.faithfulness(self.view, users, tuple(as_texts(methods or ())), seed, progress)
+        asked = users, tuple(as_texts(methods or ())), seed
+        work = partial(faithfulness.faithfulness, self.view, *asked)
+        return shared(self.view, f"faithfulness{asked}", work, progress).copy()
 
     # The data
 
-    def search(self, kind: str, text: str = "", limit: int = 20) -> pd.DataFrame:
-        """id, name, label (unique) and size of the matching users, items, cold items or entities, largest first."""
-        return lookup.search(self.view, kind, str(text), limit)
+    def search(self, kind: str, text: str = "", limit: int = 20, chosen_by: str | None = None) -> pd.DataFrame:
+        """id, name, label (unique) and size of the matching users, items, cold items or entities, largest first.
+
+        `chosen_by` limits items to one user's history.
+        """
+        user = None if chosen_by is None else self.view.users.place(chosen_by)
+        return lookup.search(self.view, kind, str(text), limit, user)
 
     def describe(self, kind: str, ids: Ids) -> pd.DataFrame:
         """Like `search`, for those of these ids that exist, in their order."""
@@ -245,7 +261,7 @@ class Recommender:
 
     def example(self) -> examples.Example:
         """A user, an item and some facts that make a good first look."""
-        return examples.example(self.data)
+        return (self.view.origin or self.view).memo.get("example", lambda: examples.example(self.data))
 
     def neighbourhood(self, item: str) -> Diagram:
         """The item's facts, and the items that share them, laid out as a graph."""
@@ -271,5 +287,10 @@ class Recommender:
         view = edit_items(self.view, {} if facts is None else {key: facts}, {}, {}, ())
         return view, view.items.place(key)
 
-    def _candidates(self, only: Ids | None) -> Tensor | None:
-        return None if only is None else self.view.tensor(self.view.items.places(only))
+    def _candidates(self, only: Ids | None, entity: str | None = None) -> Tensor | None:
+        view = self.view
+        named = None if only is None else view.tensor(view.items.places(only))
+        if entity is None:
+            return named
+        having = view.graph.items_with(view.tensor([view.entities.place(entity)])).unique()
+        return having if named is None else having[torch.isin(having, named)]

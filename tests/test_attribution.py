@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from core.explain import attribution
+from core.explain import attribution, counterfactual
 
 USER, ITEM = "u5", "i1"
 
@@ -99,6 +99,17 @@ def test_the_smallest_change_holds_when_scored_again_and_has_nothing_to_spare(mo
             for spared in gone:
                 assert item in set(model.recommend(user, k=3, without=set(gone) - {spared}).item_id)
     assert found
+
+
+def test_the_smallest_change_is_confirmed_beyond_its_rivals(plus, monkeypatch):
+    monkeypatch.setattr(counterfactual, "_RIVALS", 1)
+    for user in plus.data.users.index[2:12]:
+        item = plus.recommend(user).item_id[0]
+        change = plus.smallest_change(user, item, k=3)
+        if change.new_rank:
+            assert plus.edit(remove={user: change.items.item_id}).rank(user, [item])["rank"][0] == change.new_rank > 3
+        else:
+            assert item in set(plus.recommend(user, k=3, without=plus.history(user).item_id).item_id)
 
 
 def test_why_not_names_the_cause(model):

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from core import KparError
-from core.explain import reach
+from core.explain import panel
 from core.paths.graph import Cohort
 from core.paths.ragged import Ragged
 from tests.oracles import all_logits, chosen_pairs, fact_triples, rebuilt, with_facts
@@ -98,7 +98,7 @@ def reached(model, item):
 
 @pytest.mark.parametrize("depth", [11, 32])
 def test_reach_counts_the_top_tens_under_any_edit(model, depth, monkeypatch):
-    monkeypatch.setattr(reach, "_DEPTH", depth)
+    monkeypatch.setattr(panel, "_DEPTH", depth)
     model = rebuilt(model, model.data)
     for view in [
         model,

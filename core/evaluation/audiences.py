@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from core.explain.panel import TOP
 from core.explain.ranking import BARRED, NO_SCORE, logits_of
-from core.explain.reach import TOP
 
 AUDIENCE = 100
 

@@ -11,8 +11,8 @@ from core.evaluation.audiences import Audiences
 from core.evaluation.metrics import KS, METRICS, Ranking
 from core.evaluation.protocols import Listing
 from core.evaluation.splits import SHORTENING, Split, places_in_history
+from core.explain.panel import TOP
 from core.explain.ranking import BARRED, NO_SCORE, items_of, keys_of, logits_of
-from core.explain.reach import TOP
 from core.explain.view import View
 from core.paths.graph import Cohort
 from core.paths.ragged import Ragged

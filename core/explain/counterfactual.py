@@ -15,6 +15,8 @@ from core.explain.view import View
 from core.paths.graph import Cohort
 from core.paths.ragged import Ragged, sum_by
 
+_RIVALS = 400
+
 
 @dataclass(frozen=True, eq=False)
 class WhyNot:
@@ -60,15 +62,24 @@ def _top_ids(view: View, user: str, k: int) -> list[str]:
     return view.items.ids[items_of(keys[keys != BARRED]).tolist()].tolist()
 
 
-def ranks_without(view: View, user: int, item: int, removals: list[Tensor]) -> list[int]:
-    """The item's rank, scored afresh with each of these sets of history items removed."""
-    users, found = view.tensor([user]), []
-    history, size = view.cohort(users).histories.values, view.scorer.block(view.graph.items)
+def ranks_without(view: View, user: int, item: int, removals: list[Tensor], among: Tensor | None = None) -> list[int]:
+    """The item's rank, scored afresh with each of these sets of history items removed.
+
+    `among` limits the ranking to some ascending items, of which it is one.
+    """
+    target, found = view.tensor([item]), []
+    column = target if among is None else torch.searchsorted(among, target)
+    size = view.scorer.block(view.graph.items if among is None else len(among))
     for start in range(0, len(removals), size):
-        shorter = Ragged.of_rows([history[~torch.isin(history, gone)] for gone in removals[start : start + size]])
-        same = users.expand(len(shorter))
-        found += ranks_in(keys_of(view, Cohort(same, shorter), view.barred_for(same)), view.tensor([item])).tolist()
+        found += ranks_in(_keys_without(view, user, removals[start : start + size], among), column).tolist()
     return found
+
+
+def _keys_without(view: View, user: int, removals: list[Tensor], items: Tensor | None = None) -> Tensor:
+    users = view.tensor([user])
+    history, same = view.cohort(users).histories.values, users.expand(len(removals))
+    shorter = Ragged.of_rows([history[~torch.isin(history, gone)] for gone in removals])
+    return keys_of(view, Cohort(same, shorter), view.barred_for(same), items)
 
 
 def history_order(why: Explanation, per_path: Tensor) -> Tensor:
@@ -87,22 +98,28 @@ class SmallestChange:
 
 
 def smallest_change(view: View, user: int, item: int, k: int) -> SmallestChange:
-    """A search, not a proof: the most important items alone, in pairs and in growing runs, then pruned."""
+    """A search, not a proof: the most important items alone, in pairs and in growing runs, then pruned.
+
+    Trials set the item against its likely rivals only: the best for the whole history, and for none of it.
+    """
     check_count(k)
     view.require("masks")
     why = Explanation.of(view, view.cohort(view.tensor([user])), item)
     order = history_order(why, why.pathset.removal_effect)
-    rank = ranks_without(view, user, item, [order[:0]])[0]
+    now = _keys_without(view, user, [order[:0]])
+    rank = int(ranks_in(now, view.tensor([item])))
     if not 0 < rank <= k:
         raise KparError(f"Item {why.item_id!r} is not in this user's top {k}, so there is nothing to push it out of.")
     history = why.cohort.histories.values
     order = torch.cat([order, history[~torch.isin(history, order)]])
+    ends = torch.cat([now, _keys_without(view, user, [history])])
+    rivals = ends.topk(min(k + _RIVALS, view.graph.items)).indices.unique()
 
     def first_success(trials: list[Tensor]) -> tuple[Tensor, int] | None:
-        size = view.scorer.block(view.graph.items)
+        size = view.scorer.block(len(rivals))
         for start in range(0, len(trials), size):
             part = trials[start : start + size]
-            for trial, new_rank in zip(part, ranks_without(view, user, item, part), strict=True):
+            for trial, new_rank in zip(part, ranks_without(view, user, item, part, rivals), strict=True):
                 if new_rank > k:
                     return trial, new_rank
         return None
@@ -120,4 +137,5 @@ def smallest_change(view: View, user: int, item: int, k: int) -> SmallestChange:
         starts = range(len(gone) - chunk, -1, -chunk)[: 4 * few] if len(gone) > chunk else range(0)
         smaller = first_success([torch.cat([gone[:start], gone[start + chunk :]]) for start in starts])
         found, chunk = (smaller, chunk) if smaller else (found, chunk // 2)
-    return SmallestChange(pd.DataFrame(item_columns(view, found[0])), rank, found[1])
+    new_rank = max(found[1], *ranks_without(view, user, item, [found[0]]))
+    return SmallestChange(pd.DataFrame(item_columns(view, found[0])), rank, new_rank)

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from core.devices import shuffled
 from core.explain.lists import item_columns, scores_of
+from core.explain.panel import panel, top_lists
 from core.explain.ranking import NO_SCORE, items_of
-from core.explain.reach import panel, top_lists
 from core.explain.view import View
 from core.models.pathset import PathSet, Via
 from core.paths.ragged import sum_by

@@ -11,8 +11,8 @@ from core.errors import KparError, check_count, checked_seed
 from core.explain.attribution import Attribution, Features
 from core.explain.counterfactual import history_order, ranks_without
 from core.explain.explanation import Explanation
+from core.explain.panel import TOP
 from core.explain.ranking import NO_SCORE, items_of, top_keys
-from core.explain.reach import TOP
 from core.explain.view import View
 from core.training.loop import Progress
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from core.errors import KparError, check_count
+from core.explain.audience import audience
 from core.explain.edits import edit_items, facts_of_roles
-from core.explain.lists import audience
 from core.explain.reach import Reach, reaches
 from core.explain.view import View
 from core.paths.ragged import sum_by
@@ -55,12 +55,12 @@ def _toggle(view: View, item: int, roles: Tensor, progress: Progress | None) -> 
         # An item that no one chose moves no other item, so all its variants can stand in one graph.
         variants = {view.items.unused(f"{key}/{place}"): {*own} ^ {fact} for place, fact in enumerate(facts)}
         trial = edit_items(view, variants, {}, {}, ())
-        toggled = reaches(trial, trial.graph.catalogue[view.graph.items :], target)
+        toggled = reaches(trial, trial.graph.catalogue[view.graph.items :], target, near=view)
     for fact in facts[len(toggled) :]:
         if progress:
             progress(len(toggled) / len(facts), "Trying each fact")
         add, remove = ({}, {key: [fact]}) if fact in own else ({key: [fact]}, {})
-        toggled += reaches(edit_items(view, {}, add, remove, ()), target)
+        toggled += reaches(edit_items(view, {}, add, remove, ()), target, near=view)
     rows = []
     for (relation, entity), other in zip(facts, toggled, strict=True):
         having, lacking = (now, other) if (relation, entity) in own else (other, now)

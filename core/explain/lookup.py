@@ -35,14 +35,19 @@ def _described(directory: Directory, sizes: Tensor, places: list[int]) -> pd.Dat
     return pd.DataFrame({name: column[np.array(places, int)] for name, column in columns.items()})
 
 
-def search(view: View, kind: str, text: str, limit: int) -> pd.DataFrame:
+def search(view: View, kind: str, text: str, limit: int, chosen_by: int | None) -> pd.DataFrame:
     check_count(limit, "limit")
     directory, sizes = _kind(view, kind)
-    if kind == "cold item":
-        places = directory.search(text, view.graph.facts.lengths.cpu().numpy(), len(directory))
-        cold = view.graph.cold.cpu().numpy()
-        return _described(directory, sizes, [place for place in places if cold[place]][:limit])
-    return _described(directory, sizes, directory.search(text, sizes.cpu().numpy(), limit))
+    if chosen_by is not None and kind != "item":
+        raise KparError(f"A history holds items, so it cannot be searched for the kind {kind!r}.")
+    if chosen_by is not None:
+        among, weight = view.cohort(view.tensor([chosen_by])).histories.values, sizes
+    elif kind == "cold item":
+        among, weight = view.graph.cold.nonzero()[:, 0], view.graph.facts.lengths
+    else:
+        return _described(directory, sizes, directory.search(text, sizes.cpu().numpy(), limit))
+    part = Directory(directory.noun, directory.table.iloc[among.cpu().numpy()])
+    return _described(directory, sizes, among[part.search(text, weight[among].cpu().numpy(), limit)].tolist())
 
 
 def describe(view: View, kind: str, ids: list[str]) -> pd.DataFrame:

@@ -82,8 +82,11 @@ class Scorer(ABC):
         """The tokens of one of the paths from a cohort of one to `item`."""
         raise KparError("This model does not encode its paths with self-attention, so there is nothing to open.")
 
-    def drift(self, cohort: Cohort, items: Tensor) -> Tensor:
-        """Per item, a bound on how far the edits of the graph moved its logit, for users who have not chosen it."""
+    def drift(self, items: Tensor, lengths: Tensor) -> Tensor:
+        """Per item, a bound on how far the edits of the graph moved its logit.
+
+        It holds for histories of these lengths that have neither the item nor one that was edited.
+        """
         return torch.full((len(items),), torch.inf, device=items.device)
 
     def on(self, graph: EditedGraph, changed: Tensor) -> Scorer:

@@ -112,14 +112,12 @@ class EditedScorer(Scorer):
     def open_path(self, cohort: Cohort, item: int, paths: PathSet, path: int) -> OpenPath:
         return self._knowing(self.graph.catalogue[item, None]).open_path(cohort, item, paths, path)
 
-    def drift(self, cohort: Cohort, items: Tensor) -> Tensor:
+    def drift(self, items: Tensor, lengths: Tensor) -> Tensor:
         """An item that was not edited keeps its paths, and only those through a changed entity take other numbers.
 
         If log weights move within a span s, at most s / 4 of the attention passes from one value to another.
         """
-        graph, saved, drift = self.graph, self.origin.encoded, super().drift(cohort, items)
-        if graph.edited_items.index_select(0, cohort.histories.values).any():  # its paths may come or go
-            return drift
+        graph, saved, drift = self.graph, self.origin.encoded, super().drift(items, lengths)
         kept = ~graph.edited_items[items]
         items = items[kept]
         row, path = saved.entity.sources.locate(items)
@@ -134,7 +132,7 @@ class EditedScorer(Scorer):
             for change in (affinity - saved.entity.affinity[path], value - saved.entity.value[path])
         )
         terms = self._encoder.describe(items, popularity) - saved.terms[items]
-        bases = saved.network.length_basis(cohort.histories.lengths.unique())
+        bases = saved.network.length_basis(lengths)
         prior, sink = (_greatest_products(terms[:, part], bases[:, part]) for part in range(2))
         passed = (affinity + torch.maximum(affinity, sink)) / 4
         return drift.masked_scatter_(kept, prior + value + passed * self.origin.value_spans[items] + _ROUNDING)

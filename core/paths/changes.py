@@ -106,3 +106,10 @@ class EditedGraph(Graph):
     def changed_items(self) -> Tensor:
         """Those that may score differently for someone's saved history."""
         return self.edited_items.index_fill(0, self.origin.items_with(self.changed_entities), True).nonzero()[:, 0]
+
+    def alike_in(self, other: EditedGraph) -> Tensor:
+        """Per item, whether it was edited in neither graph and has only entities that are the same in both."""
+        keys, times = torch.cat([self.added, self.removed, other.added, other.removed]).unique(return_counts=True)
+        entities = (keys[times == 1] % 2**ROLE_BITS // self.relations).unique()
+        edited = self.edited_items | F.pad(other.edited_items, (0, self.items - other.items))
+        return ~edited.index_fill_(0, self.origin.items_with(entities), True)
