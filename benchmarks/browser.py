@@ -1,9 +1,12 @@
 """How long the explorer keeps an analyst waiting, timed in Chromium.
 
     python benchmarks/browser.py MODEL [--clicks N] [--no-launch]
+    python benchmarks/browser.py kkbox-shape --no-launch
 
-A click is timed from the press of the button to the page's last change. Each round turns to other users and
-items, so that their answers are not cached. The Overview is the same in every round.
+A click is timed from the press of the button to the page's last change, and a search from the last key. Each round
+turns to another user, item and entity, so that their answers are not cached; the last takes the largest of each.
+The Overview and the deletion curves of a sample are the same in every round. `kkbox-shape` first trains a model on
+generated data.
 """
 
 import argparse
@@ -12,16 +15,34 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from playwright.sync_api import Browser, Locator, sync_playwright
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from benchmarks.common import seconds
+from benchmarks.generated import KKBOX_SHAPE, generate
+from core import Recommender
 from tests.explorer.harness import Visitor, find_chromium, serving
 
-Times = dict[tuple[str, str], list[float]]
+Times = dict[tuple[str, str], float]
+# What the server works out in the background once it has opened a model, in its order.
+PREPARED = (
+    ("the Overview", "overview", {}),
+    ("an audience by rank", "item", {"about": "audience", "by": "rank"}),
+    ("deletion curves of 20 users", "attribution", {"look": "deletion", "over": "20"}),
+    ("deletion curves of 100 users", "attribution", {"look": "deletion", "over": "100"}),
+)
+
+
+class Case(NamedTuple):
+    user: str
+    item: str
+    entity: str
 
 
 def new_visitor(browser: Browser, address: str) -> Visitor:
@@ -35,94 +56,109 @@ def launch_seconds(browser: Browser, home: str) -> float:
         page = new_visitor(browser, address).page
         page.goto(address)
         page.wait_for_selector(".kpar-graph[data-drawn]", timeout=600_000)
-        seconds = time.perf_counter() - started
+        taken = time.perf_counter() - started
         page.close()
-    return seconds
+    return taken
 
 
-def time_clicks(visitor: Visitor, clicks: int) -> Times:
-    times: Times = defaultdict(list)
+def cases_of(model: Recommender, count: int) -> list[Case]:
+    """One to start from, `count` that grow larger by equal ratios of their rank, and then the very largest."""
+    sizes, picks = model.counts(), []
+    for kind, total in ("user", "users"), ("item", "items"), ("entity", "entities"):
+        ids = model.search(kind, "", sizes[total])["id"]
+        picks.append([ids[round((len(ids) / 2) ** (turn / (count + 1))) - 1] for turn in range(count + 1, -1, -1)])
+    return [Case(*each) for each in zip(*picks, strict=True)]
+
+
+def time_clicks(visitor: Visitor, start: Case, case: Case) -> Times:
+    times: Times = {}
+
+    def note(page: str, action: str) -> None:
+        taken = visitor.page.evaluate("window.changedAt - window.clickedAt")
+        times[page, action] = max(taken, times.get((page, action), 0))
 
     def timed(page: str, action: str, target: Locator | str) -> None:
         visitor.click(target)
-        times[page, action].append(visitor.page.evaluate("window.changedAt - window.clickedAt"))
+        note(page, action)
 
-    def match(key: str, words: str, turn: int) -> Locator:
-        options = visitor.search(key, words)
-        return options.nth(turn % options.count())
+    def find(key: str, kind: str) -> Locator:
+        options = visitor.search(key, getattr(case, kind))
+        note("Search", f"for {kind}")
+        return options.first
 
-    for turn in range(clicks):
-        digits, letter = str(11 + 7 * turn), "aeiourstn"[turn % 9]
-        visitor.click("User")
-        visitor.pick("user", digits)
-        timed("User", "select a recommendation", visitor.rows("recommendations").nth(1 + turn % 4))
-        timed("User", "why not", "Why not?")
-        timed("User", "smallest change", "Smallest change")
-        visitor.click("What if?")
-        timed("User", "remove from the history", visitor.rows("history").first.get_by_role("button"))
-        visitor.click("Why?")
-        timed("User", "pick a user", match("user", digits + "1", 0))
+    visitor.open(user=start.user)
+    timed("User", "pick a user", find("user", "user"))
+    timed("User", "select a recommendation", visitor.rows("recommendations").nth(1))
+    timed("User", "why not", "Why not?")
+    timed("User", "smallest change", "Smallest change")
+    timed("User", "what if", "What if?")
+    timed("User", "remove from the history", visitor.rows("history").first.get_by_role("button"))
+    visitor.click("Why?")
+    timed("User", "only items with an entity", find("only", "entity"))
+    visitor.open(who="visitor", liked=start.item)
+    timed("User", "add what a visitor likes", find("like", "item"))
 
-        visitor.click("Item")
-        timed("Item", "pick an item", match("item", letter, turn + 1))
-        timed("Item", "audience", "Audience")
-        timed("Item", "audience by rank", "Ranks it highest")
-        visitor.click("Highest score")
-        timed("Item", "similar items", "Similar items")
-        visitor.click("Facts")
-        timed("Item", "select an entity", visitor.rows("facts").first)
+    visitor.open("item", item=start.item)
+    timed("Item", "pick an item", find("item", "item"))
+    timed("Item", "audience", "Audience")
+    timed("Item", "audience by rank", "Ranks it highest")
+    timed("Item", "similar items", "Similar items")
+    timed("Item", "pick an entity", find("entity", "entity"))
 
-        visitor.click("Attribution")
-        timed("Attribution", "all Captum methods", match("user", digits + "2", 0))
-        timed("Attribution", "coloured graph", "Graph")
-        timed("Attribution", "inside a path", "Inside a path")
-        timed("Attribution", "deletion curves", "Which is right?")
-        visitor.click("Compare")
+    visitor.open("attribution", user=start.user)
+    timed("Attribution", "all Captum methods", find("user", "user"))
+    timed("Attribution", "coloured graph", "Graph")
+    timed("Attribution", "inside a path", "Inside a path")
+    timed("Attribution", "deletion curves", "Which is right?")
+    timed("Attribution", "deletion curves of 100 users", "100 random users")
 
-        visitor.click("Cold-item lab")
-        timed("Cold-item lab", "add a fact", match("add-a", f"{letter} {'lmn'[turn % 3]}", turn))
+    for which, way in ("new", "clone"), ("known", "known"):
+        visitor.open("lab", start=way, base=case.item)
+        timed("Cold-item lab", f"add a fact to a {which} item", find("add-a", "entity"))
         timed("Cold-item lab", "select a user", visitor.rows("audience").nth(1))
-        timed("Cold-item lab", "each fact's effect", "Each fact's effect")
-        timed("Cold-item lab", "suggestions", "Suggestions")
-        visitor.click("Paths")
-        visitor.click("Edit an item")
-        visitor.pick("base", letter, turn % 4)
-        timed("Cold-item lab", "remove a known item's fact", visitor.rows("facts-a").first.get_by_role("button"))
-        timed("Cold-item lab", "each fact's effect, known item", "Each fact's effect")
-        visitor.click("Paths")
-        visitor.click("Make a known item cold")
-        timed("Cold-item lab", "make an item cold", match("base", letter, turn + 1))
-        visitor.click("Invent")
+        timed("Cold-item lab", f"each fact's effect on a {which} item", "Each fact's effect")
+        timed("Cold-item lab", f"suggestions for a {which} item", "Suggestions")
+    visitor.open("lab", start="trial", base=start.item)
+    timed("Cold-item lab", "make an item cold", find("base", "item"))
 
-        timed("Overview", "open", "Overview")
-        timed("Overview", "never recommended", "Never recommended")
-        timed("Overview", "training", "Training")
-        visitor.click("What drives it")
+    timed("Overview", "open", "Overview")
+    timed("Overview", "never recommended", "Never recommended")
+    timed("Overview", "training", "Training")
     return times
 
 
-def report(times: Times) -> None:
-    print("| Page | Click | Median ms | Slowest ms |\n|---|---|---|---|")
-    for page in dict.fromkeys(page for page, _ in times):
-        actions = {action: each for (owner, action), each in times.items() if owner == page}
-        actions["**every click**"] = [one for each in actions.values() for one in each]
+def report(rounds: list[Times]) -> None:
+    print("\n| Page | Click | Median ms | Slowest ms | On the largest, ms |\n|---|---|---|---|---|")
+    pages: dict[str, dict[str, list[float]]] = defaultdict(dict)
+    for page, action in rounds[0]:
+        pages[page][action] = [times[page, action] for times in rounds]
+    for page, actions in pages.items():
         for action, each in actions.items():
-            print(f"| {page} | {action} | {median(each):.0f} | {max(each):.0f} |")
+            print(f"| {page} | {action} | {median(each):.0f} | {max(each):.0f} | {each[-1]:.0f} |")
+        every, largest = [one for each in actions.values() for one in each], max(x[-1] for x in actions.values())
+        print(f"| {page} | **every click** | {median(every):.0f} | {max(every):.0f} | {largest:.0f} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model", type=Path, help="a model folder whose users have numbers for ids, as in MovieLens")
+    parser.add_argument("model", help="the folder of a kpar-plus model, or kkbox-shape")
     parser.add_argument("--clicks", type=int, default=7, help="of each kind")
     parser.add_argument("--no-launch", action="store_true", help="do not time the launches on the sample")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
+        folder = Path(options.model).resolve()
+        if options.model == "kkbox-shape":
+            Recommender.train(generate(**KKBOX_SHAPE)).save(folder := Path(home, options.model))
+        start, *cases = cases_of(Recommender.load(folder), options.clicks - 1)
         browser = playwright.chromium.launch(executable_path=find_chromium())
         for which in () if options.no_launch else ("First", "Second"):
             print(f"{which} launch to a drawn graph on the sample: {launch_seconds(browser, home):.1f} s", flush=True)
-        with serving(home, options.model.resolve()) as address:
-            visitor = new_visitor(browser, address).open("overview")  # waits for the server to finish warming up
-            report(time_clicks(visitor, options.clicks))
+        with serving(home, folder) as address:
+            visitor = new_visitor(browser, address)
+            print(f"The first page, which opens the model: {seconds(visitor.open):.1f} s")
+            for title, page, view in PREPARED:
+                print(f"Then {title}: {seconds(partial(visitor.open, page, **view)):.1f} s", flush=True)
+            report([time_clicks(visitor, start, case) for case in cases])
     print(f"\n{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
     if visitor.problems:
         sys.exit("\n".join(visitor.problems))

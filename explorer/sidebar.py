@@ -9,7 +9,6 @@ import streamlit as st
 import core
 from explorer import access, state
 from explorer.library import sources, training
-from explorer.library.answers import remembering
 from explorer.library.models import open_model
 from explorer.widgets import controls, text
 
@@ -35,7 +34,7 @@ def model() -> core.Recommender:
     name = model_name()
     if is_trained():
         try:
-            return remembering(open_model(source().model_folder(name)))
+            return open_model(source().model_folder(name))
         except core.KparError as damage:  # the explorer trained this one, so it can do so again
             text.notice(str(damage))
             if source() == sources.SAMPLE and name == sources.DEFAULT_MODEL:

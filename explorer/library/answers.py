@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import cache, partial
 from itertools import count
 from typing import Any, cast
-from weakref import WeakKeyDictionary
 
 from core import Recommender
 from explorer.widgets import progress
@@ -33,15 +32,17 @@ class _Latest:
         return value
 
 
-_answers, _what_ifs = _Latest(256), _Latest(16)
-_numbers, _next_number = WeakKeyDictionary[Recommender, int](), count()
+_numbers = count()
 
 
 class _Remembering:
-    """Its key spells out the model and every edit, so no visitor can be given another's what-if."""
+    """Its key spells out the model and every edit, so no visitor can be given another's what-if.
 
-    def __init__(self, model: Recommender, key: str) -> None:
-        self._model, self._key = model, key
+    It holds its own answers, since they may refer to it: a what-if that is forgotten takes them along.
+    """
+
+    def __init__(self, model: Recommender, key: str, what_ifs: _Latest, most_answers: int) -> None:
+        self._model, self._key, self._what_ifs, self._answers = model, key, what_ifs, _Latest(most_answers)
 
     def __repr__(self) -> str:
         return self._key
@@ -53,8 +54,8 @@ class _Remembering:
     def _ask(self, verb: str, /, *args: Any, **options: Any) -> Any:
         key, call = f"{self._key}.{verb}{args!r}{options!r}", partial(getattr(self._model, verb), *args, **options)
         if verb == "edit":
-            return _Remembering(_what_ifs.get(key, call), key)
-        return _answers.get(key, partial(_with_progress, call) if _reports_progress(verb) else call)
+            return self._what_ifs.get(key, lambda: _Remembering(call(), key, self._what_ifs, 32))
+        return self._answers.get(key, partial(_with_progress, call) if _reports_progress(verb) else call)
 
 
 @cache
@@ -69,4 +70,4 @@ def _with_progress(call: Callable[..., Any]) -> Any:
 
 def remembering(model: Recommender) -> Recommender:
     """Has every verb of `model`, and shows the progress of slow ones. Pass it only plain lists, dicts and strings."""
-    return cast(Recommender, _Remembering(model, str(_numbers.setdefault(model, next(_next_number)))))
+    return cast(Recommender, _Remembering(model, str(next(_numbers)), _Latest(16), 256))

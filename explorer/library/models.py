@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from threading import Timer
@@ -9,6 +10,9 @@ from threading import Timer
 import streamlit as st
 
 import core
+from explorer.library.answers import remembering
+
+DELETION_SAMPLES = 20, 100
 
 
 def open_model(folder: Path) -> core.Recommender:
@@ -21,12 +25,25 @@ def _open(folder: str, version: int) -> core.Recommender:
     warming = Timer(2, _warm, [model])  # after the first page is drawn
     warming.daemon = True
     warming.start()
-    return model
+    return remembering(model)
 
 
 def _warm(model: core.Recommender) -> None:
-    """Do now what another page would otherwise keep its first visitor waiting for."""
+    """Do now what another page would otherwise keep its first visitor waiting for.
+
+    A visitor who asks sooner is shown the progress of this same work.
+    """
     for module in "captum.attr", "plotly.graph_objects":
         import_module(module)
-    if not model.slow:
-        model.overview()
+    for kind in "user", "item", "entity":
+        model.search(kind)
+    if model.slow:
+        return
+    item = model.example().item_id
+    model.overview()
+    if model.abilities.new_items:
+        model.fact_effects(item)
+    model.audience(item, by="rank", sample=True)
+    with suppress(core.KparError):  # a page will say why there is nothing to delete
+        for users in DELETION_SAMPLES:
+            model.faithfulness(users)

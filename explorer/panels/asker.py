@@ -11,7 +11,7 @@ ADD, REMOVE = "add", "remove"
 
 @dataclass(frozen=True)
 class Asker:
-    """`before` knows the user but not the `edits`, which are pairs of ADD or REMOVE and an item."""
+    """`before` knows the user but not the `edits` in force, which are pairs of ADD or REMOVE and an item."""
 
     user: str
     is_visitor: bool
@@ -42,16 +42,19 @@ def _edits(model: Recommender) -> list[tuple[str, str]]:
     if stale := [item for verb, item in edits if (verb, item) not in usable]:
         state.report_stale("edited item", stale[0])
         state.update(edit=[f"{verb}:{item}" for verb, item in usable])
-    return usable
+    in_force: dict[str, str] = {}
+    for verb, item in usable:
+        if in_force.setdefault(item, verb) != verb:  # adding what was removed, or the reverse
+            del in_force[item]
+    return [(verb, item) for item, verb in in_force.items()]
 
 
 def edit_history(verb: str, *items: str) -> None:
-    """Adding what was removed, or the reverse, takes the earlier edit back."""
-    edits = state.get_all("edit")
-    for item in items:
-        opposite = f"{ADD if verb == REMOVE else REMOVE}:{item}"
-        edits = [each for each in edits if each != opposite] if opposite in edits else [*edits, f"{verb}:{item}"]
-    state.update(edit=list(dict.fromkeys(edits)), node=None)
+    """The view lists every step, also one that cancels another, so that Undo takes back the latest."""
+    steps = state.get_all("edit")
+    latest = {step.partition(":")[2]: step for step in steps}
+    fresh = [step for item in items if (step := f"{verb}:{item}") != latest.get(item)]
+    state.update(edit=[*steps, *fresh], node=None)
 
 
 def user_picker(who: Asker) -> None:

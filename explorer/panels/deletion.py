@@ -4,11 +4,12 @@ import pandas as pd
 import streamlit as st
 
 from core import Comparison, Recommender, mean_curves, standings
+from explorer.library.models import DELETION_SAMPLES
 from explorer.panels.methods import TITLES
 from explorer.widgets import charts, controls, text
 from explorer.widgets.table import Column, table
 
-_SAMPLES = {"pair": "This pair", "20": "20 random users", "100": "100 random users"}
+_SAMPLES = {"pair": "This pair"} | {str(users): f"{users} random users" for users in DELETION_SAMPLES}
 _COLUMNS = {
     "method": Column("Method"),
     "fall_when_masked": Column("Fall when masked", "+.2f", "bar", hint="Higher is better."),

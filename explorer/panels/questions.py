@@ -1,5 +1,7 @@
 """The questions that the User page answers about one person's list."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
@@ -9,7 +11,7 @@ from explorer.panels.asker import ADD, REMOVE, Asker, edit_history
 from explorer.widgets import controls, text
 from explorer.widgets.explanation import FIGURES, explanation
 from explorer.widgets.picker import picker
-from explorer.widgets.table import Column, Rows, table
+from explorer.widgets.table import MOST_ROWS, Column, Rows, table
 
 _VERDICTS = {
     "recommended": "{} is recommended, at rank {}.",
@@ -70,9 +72,9 @@ def what_if(who: Asker) -> None:
     _moves_finding(moves, len(who.edits))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         picker(who.model, "item", "Add an item to the history", "add", add)
-        earlier = state.get_all("edit")[:-1]
-        st.button("Undo", icon=":material/undo:", disabled=not who.edits, on_click=lambda: state.update(edit=earlier))
-        st.button("Undo all", disabled=not who.edits, on_click=lambda: state.update(edit=None))
+        steps = state.get_all("edit")
+        st.button("Undo", icon=":material/undo:", disabled=not steps, on_click=lambda: state.update(edit=steps[:-1]))
+        st.button("Undo all", disabled=not steps, on_click=lambda: state.update(edit=None))
     left, right = st.columns(2)
     with left:
         history(who, removable=True)
@@ -95,11 +97,13 @@ def _moves_finding(moves: pd.DataFrame, edits: int) -> None:
 
 
 def history(who: Asker, removable: bool = False) -> None:
-    chosen = who.model.history(who.user)
-    rows = Rows("item_id", action="Remove", on_action=lambda item: edit_history(REMOVE, item)) if removable else None
+    chosen, remove = who.model.history(who.user), partial(edit_history, REMOVE)
+    rows = Rows("item_id", action="Remove", on_action=remove) if removable else None
     title = f"History: {text.count(len(chosen), 'item')}"
     columns = {"name": Column("Item")} | ({"rating": Column("Rating", "g")} if "rating" in chosen else {})
-    table(chosen, "history", columns, rows, title, 480 if removable else 300, most=len(chosen) if removable else 100)
+    if removable and len(chosen) > MOST_ROWS:
+        picker(who.model, "item", "Find an item to remove", "remove", remove, chosen_by=who.user)
+    table(chosen, "history", columns, rows, title, 480 if removable else 300)
 
 
 def edits_note(who: Asker) -> None:
@@ -133,4 +137,5 @@ def smallest_change(who: Asker, item: str) -> None:
         edit_history(REMOVE, *change.items["item_id"])
         state.update(question="what-if", pick=item)
 
-    st.button("Try it as a what-if", on_click=try_it, disabled=len(change.items) + len(who.edits) > state.MOST_EDITS)
+    too_many = len(change.items) + len(state.get_all("edit")) > state.MOST_EDITS
+    st.button("Try it as a what-if", on_click=try_it, disabled=too_many)

@@ -46,12 +46,15 @@ def facts() -> None:
 def audience() -> None:
     with left:
         by = controls.tabs("Order", "by", {"score": "Highest score", "rank": "Ranks it highest"})
-        user = audience_table(model.audience(item, by=by), "Likeliest audience", 470)
+        reach, sample = model.reach(item), by == "rank"
+        user = audience_table(model.audience(item, by=by, sample=sample), "Likeliest audience", 470)
+        if sample and reach.sampled:
+            text.note("These are the best of {}: ranking for everyone is slow.", text.whose(reach.counted, reach.total))
         text.note(
             "Users who have it are left out. Scores favour users who choose a lot; its rank in their list does not."
         )
     with right:
-        reach_finding(name, model.reach(item))
+        reach_finding(name, reach)
         member_paths(model, user, item)
 
 

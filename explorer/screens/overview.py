@@ -104,10 +104,12 @@ def training() -> None:
     with right:
         lines = {title: (curve["step"], curve[name]) for name, title in titles.items() if name in curve}
         charts.lines(lines, "validation", "Step", "nDCG@10 on validation", 260)
-    headings = {"step": "Step", "loss": "Loss", "kept": "Weights kept"}
-    headings |= {name: f"nDCG@10: {title.lower()}" for name, title in titles.items()}
-    curve = curve.replace({"kept": {True: "yes", False: ""}})
-    table(curve, "training", {name: Column(headings.get(name, name)) for name in curve.columns}, title="Each check")
+    headings = {"loss": "Loss"} | {name: f"nDCG@10: {title.lower()}" for name, title in titles.items()}
+    figures = (name for name in curve.columns if name not in ("step", "kept"))
+    columns = {name: Column(headings.get(name, name), look="bar") for name in figures}
+    kept = int(model.validation["step"]) if "kept" in curve else None
+    title = "Each check" + (f": the weights of step {kept:,} were kept" if kept else "")
+    table(curve, "training", {"step": Column("Step"), **columns}, Rows("step", str(kept)), title)
 
 
 TABS = {

@@ -55,8 +55,7 @@ with left:
         table(
             model.describe("item", state.get_all("liked")), "liked", {"label": Column("Item")}, rows, "They like", 170
         )
-    candidates = model.facts(entity=only)["item_id"].tolist() if only else None
-    top = model.recommend(who.user, only=candidates, reasons=int(model.abilities.paths))
+    top = model.recommend(who.user, entity=only, reasons=int(model.abilities.paths))
     item = who.picked(next(iter(top["item_id"]), None))
     columns = {
         "rank": Column("#"),

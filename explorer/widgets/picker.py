@@ -21,11 +21,12 @@ def picker(
     on_pick: Callable[[str], object],
     value: str | None = None,
     on_clear: Callable[[], object] | None = None,
+    chosen_by: str | None = None,
 ) -> None:
-    """`kind` is one that `Recommender.search` knows. `value` and what `on_pick` is given are ids."""
+    """`kind` and `chosen_by` are as in `Recommender.search`. `value` and what `on_pick` is given are ids."""
     typed = f"{key}-typed"
     query = st.session_state.get(typed, "")
-    found = model.search(kind, query, 8)
+    found = model.search(kind, query, 8, chosen_by)
     sizes = [text.count(size, _SIZES[kind]) if kind in _SIZES else "" for size in found["size"]]
 
     def remember(words: str) -> None:

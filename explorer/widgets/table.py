@@ -45,7 +45,6 @@ def table(
     title: str = "",
     height: int = 420,
     export: pd.DataFrame | None = None,
-    most: int = MOST_ROWS,
 ) -> None:
     """Shows the first rows of some columns. The CSV, named after `key`, has all of `frame`, or of `export`."""
     with st.container(gap=None):
@@ -63,7 +62,7 @@ def table(
             )
         _mount(
             key=key,
-            data=table_data(frame, columns, rows, most) | {"height": height},
+            data=table_data(frame, columns, rows) | {"height": height},
             on_selected_change=on_event(key, "selected", rows.on_select if rows else None),
             on_acted_change=on_event(key, "acted", rows.on_action if rows else None),
         )

@@ -17,11 +17,12 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 APP = Path(__file__).resolve().parents[2] / "explorer" / "server.py"
 expect.set_options(timeout=30_000)
 
-# Notes when the page was last clicked, and when it last changed.
+# Notes when the page was last clicked or typed in, and when it last changed.
 _WATCH = """
 new MutationObserver(() => (window.changedAt = performance.now())).observe(document,
   { subtree: true, childList: true, characterData: true, attributeFilter: ["data-test-script-state", "data-drawn"] });
-addEventListener("pointerdown", () => (window.clickedAt = performance.now()), true);
+for (const event of ["pointerdown", "input"])
+  addEventListener(event, () => (window.clickedAt = performance.now()), true);
 """
 _SETTLED = """() => performance.now() - window.changedAt > 60
   && document.querySelector(".stApp[data-test-script-state=notRunning]")

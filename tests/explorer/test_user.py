@@ -80,6 +80,15 @@ def test_what_if_with_undo_and_its_link(new_visitor, model):
     assert visitor.ids("recommendations") == both
 
 
+def test_undo_takes_back_an_edit_that_cancelled_another(visitor, model):
+    first, second = model.history("u14")["item_id"][:2]
+    visitor.open(user="u14", question="what-if", edit=[f"remove:{first}", f"remove:{second}"]).pick("add", first)
+    assert visitor.ids("recommendations") == model.recommend("u14", without=[second])["item_id"].tolist()
+    assert first in visitor.ids("history") and "After 1 edit," in visitor.finding
+    visitor.click("Undo")
+    assert not {first, second} & set(visitor.ids("history"))
+
+
 def test_a_new_visitor_types_what_they_like(visitor, model):
     visitor.open().click("New visitor")
     field = visitor.widget("like").locator("input")
