@@ -124,6 +124,8 @@ def time_clicks(visitor: Visitor, start: Case, case: Case) -> Times:
     timed("Overview", "open", "Overview")
     timed("Overview", "never recommended", "Never recommended")
     timed("Overview", "training", "Training")
+    for page in "Evaluation", "Data":
+        timed(page, "open", page)
     return times
 
 

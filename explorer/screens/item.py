@@ -47,9 +47,8 @@ def audience() -> None:
     with left:
         by = controls.tabs("Order", "by", {"score": "Highest score", "rank": "Ranks it highest"})
         reach, sample = model.reach(item), by == "rank"
-        user = audience_table(model.audience(item, by=by, sample=sample), "Likeliest audience", 470)
-        if sample and reach.sampled:
-            text.note("These are the best of {}: ranking for everyone is slow.", text.whose(reach.counted, reach.total))
+        title = f"Among {reach.counted:,} random users" if sample and reach.sampled else "Likeliest audience"
+        user = audience_table(model.audience(item, by=by, sample=sample), title, 470)
         text.note(
             "Users who have it are left out. Scores favour users who choose a lot; its rank in their list does not."
         )
