@@ -21,8 +21,8 @@ MANIFEST = "manifest.json"
 def writing(path: str | Path, kind: str, manifest: Mapping[str, Any], force: bool = False) -> Iterator[Path]:
     """Yield a staging folder, which becomes `path` once the block has ended without an error."""
     target = Path(path).resolve()
+    check_writable(path, kind, force)
     with _workspace(target) as (new, old):
-        check_writable(path, kind, force)
         new.mkdir(parents=True)
         yield new
         files = {name: _fingerprint(new / name) for name in _file_names(new)}

@@ -22,7 +22,7 @@ from core.data.item_facts import suggest_fact_columns
 from core.data.reading.files import File
 from core.data.reading.tables import read_table
 from core.data.report import ImportReport, listing
-from core.data.sheet import Sheet
+from core.data.sheet import LISTED, Sheet
 from core.data.sources import Sources
 from core.errors import KparError
 
@@ -48,7 +48,8 @@ def preview_tables(*, rows: int = 10, **tables: Table | None) -> dict[str, Previ
         required, optional = ROLES[kind]
         facts = suggest_fact_columns(sheet.rows, found.values()) if kind == "items" else []
         columns = {role: found.get(role) for role in required + optional}
-        previews[key] = Preview(kind, sheet.rows.head(rows).copy(), len(sheet.rows), columns, required, facts)
+        head = sheet.rows.head(rows).replace(LISTED, "|", regex=True)
+        previews[key] = Preview(kind, head, len(sheet.rows), columns, required, facts)
     return previews
 
 
@@ -74,7 +75,9 @@ def import_tables(
         day_first: How to read 01/02/2024, where no other date in the column settles it.
     """
     tables = {"interactions": interactions, "knowledge": knowledge, "items": items}
-    sources = _read_sources({**tables, "links": links, "entities": entities}, columns or {}, fact_columns)
+    choices = {role: None if heading is None else str(heading) for role, heading in (columns or {}).items()}
+    facts = [fact_columns] if isinstance(fact_columns, str) else fact_columns
+    sources = _read_sources({**tables, "links": links, "entities": entities}, choices, facts)
     return assemble(sources, min_rating, day_first)
 
 
@@ -90,6 +93,8 @@ def _read_sources(tables: Tables, choices: Choices, fact_columns: Sequence[str] 
     recognised = {
         kind: (sheet, _complete(kind, sheet, found)) for kind, sheet, found in _recognised(tables, choices).values()
     }
+    if "interactions" not in recognised:
+        raise KparError("there is no table of interactions")
     for role, heading in choices.items():
         used = [found[role] for _, found in recognised.values() if role in found]
         if heading and "." not in role and not find_heading(heading, used):

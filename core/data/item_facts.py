@@ -1,10 +1,13 @@
 """Facts that stand in the columns of an item table, such as `brand`, or `genres` holding `Action|Comedy`."""
 
+import json
 import re
 from collections.abc import Collection
+from contextlib import suppress
 
 import pandas as pd
 
+from core.data.sheet import LISTED
 from core.data.values import MISSING
 
 _FACT_WORD = re.compile(
@@ -21,6 +24,8 @@ _BOOKKEEPING_WORD = re.compile(
 # Elsewhere a comma belongs to a name, as in "Acme, Inc." or "Le Guin, Ursula".
 _COMMA_LISTS = frozenset({"actors", "cast", "categories", "directors", "genre", "genres", "keywords", "tags"})
 _NUMERIC = r"[$€£]? ?[-+]?[0-9][-0-9.,:/ T]*[$€£%Z]?"
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_WRITTEN_LIST = rf"\[(?:(?:{_QUOTED}),? *)*\]"
 _NO_ENTITY = (*MISSING, "(no genres listed)", "unknown")
 
 
@@ -61,7 +66,19 @@ def _separator(column: pd.Series) -> str:
     return "," if _COMMA_LISTS.intersection(_words(str(column.name))) else "|"
 
 
+def _unwritten(cell: str) -> str:
+    """`['Action', 'Comedy']`, which is how pandas saves a list, as `Action|Comedy`."""
+    if not re.fullmatch(_WRITTEN_LIST, cell):
+        return cell
+    with suppress(ValueError):
+        return "|".join(json.loads(cell))
+    return "|".join(re.sub(r"\\(['\"\\])", r"\1", quoted[1:-1]) for quoted in re.findall(_QUOTED, cell))
+
+
 def _entities(column: pd.Series, separator: str | None = None) -> pd.Series:
+    if not separator and column.str.fullmatch(_WRITTEN_LIST).any():
+        column, separator = column.map(_unwritten).astype(str), "|"
+    column = column.str.replace(LISTED, "|")
     separator = separator or _separator(column)
     if column.str.contains(separator, regex=False).any():
         column = column.str.split(separator, regex=False).explode().astype(str)

@@ -1,10 +1,13 @@
 """Facts from every source as one table of triples, and the names of their entities."""
 
+import numpy as np
 import pandas as pd
 
 from core.data.sheet import Sheet
 
 TRIPLE_COLUMNS = ["head_is_item", "head", "relation", "tail_is_item", "tail"]
+# Fewer than in an item table, since this column may hold ids, and `NA` and `null` are ids like any other.
+_NO_VALUE = ("n/a", "#n/a", "\\n", "-", "--", "(no genres listed)")
 
 
 def fact_triples(facts: pd.DataFrame) -> pd.DataFrame:
@@ -26,6 +29,9 @@ def sheet_triples(sheet: Sheet) -> pd.DataFrame:
             entity=sheet.rows["entity"].mask(sheet.rows["entity"] == "", sheet.rows["entity_id"])
         )
     sheet.drop_incomplete("relation", "entity")
+    nameless = sheet.rows["entity"].str.lower().isin(_NO_VALUE)
+    identified = "entity_id" in sheet.rows and ~sheet.rows["entity_id"].str.lower().isin(("", *_NO_VALUE))
+    sheet.drop(nameless & np.logical_not(identified), "whose entity is a mark for no value")
     triples = fact_triples(sheet.rows)
     sheet.drop(triples.duplicated(TRIPLE_COLUMNS), "duplicates")
     return triples

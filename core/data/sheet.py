@@ -13,6 +13,8 @@ from core.data.columns import find_heading
 from core.data.report import FileReport, Finding, listing
 from core.errors import KparError
 
+LISTED = "\x1f"  # between the values of a list that a typed source held in one cell
+
 
 class Sheet:
     """`rows` holds text, "" where a cell is empty, and is indexed by the row's number in its file."""
@@ -48,6 +50,11 @@ class Sheet:
         """Keep only these columns, under the names of their roles."""
         self.rows = pd.DataFrame({role: self.column(heading) for role, heading in headings.items()})
         self.report.columns = headings
+        for role in headings:
+            if (listed := self.rows[role].str.contains(LISTED, regex=False)).any():
+                self.rows[role] = self.rows[role].str.replace(LISTED, "|")
+                if role != "name":
+                    self.refuse(role, self.rows[role][listed].iloc[0], "is a list: give each of its values a row")
         return self
 
     def drop(self, where: ArrayLike, reason: str) -> None:

@@ -19,6 +19,10 @@ Floats = NDArray[np.float64]
 _Refuse = Callable[[pd.Series, str], None]
 _NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,2})?"
 _SHORT_DATE = r"^([0-9]{1,2})([-/.]) ?([0-9]{1,2})[-/.] ?([0-9]{4}|[0-9]{2})\b,?(.*)"
+_YEAR_FIRST = r"(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9](([01][0-9]|2[0-3])([0-5][0-9]){1,2})?"
+_DAY, _MONTH = "(0?[1-9]|[12][0-9]|3[01])", "(0?[1-9]|1[0-2])"
+_RUN_TOGETHER = rf"({_DAY}(0[1-9]|1[0-2])|{_MONTH}(0[1-9]|[12][0-9]|3[01]))(19[7-9]|20[0-9])[0-9]"
+_DATES = "--dates day-first or month-first"
 _SPLITS = {
     "train": 0,
     "training": 0,
@@ -29,7 +33,7 @@ _SPLITS = {
     "test": 2,
     "testing": 2,
 }
-_EPOCH = pd.Timestamp(0, tz="UTC")
+_EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")  # in nanoseconds, it could not be taken from 9999-12-31
 _SPREADSHEET_EPOCH_DAY = 25_569
 
 
@@ -58,6 +62,8 @@ def parse_timestamps(sheet: Sheet, day_first: bool | None) -> Floats:
     """Unix seconds. A time with no zone is taken as UTC."""
 
     def parse(texts: pd.Series, refuse: _Refuse) -> Floats:
+        if texts.str.fullmatch(_RUN_TOGETHER).all() and not texts.str.fullmatch(_YEAR_FIRST).all():
+            texts = texts.str.zfill(8).str.replace("^(..)(..)", r"\1/\2/", regex=True)
         numbers = _numbers(texts)
         if not np.isnan(numbers).any():
             seconds = _numbered_times(texts, numbers)
@@ -92,7 +98,7 @@ def _numbers(texts: pd.Series) -> Floats:
 
 
 def _numbered_times(texts: pd.Series, numbers: Floats) -> Floats:
-    if texts.str.fullmatch(r"(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]([0-9]{6})?").all():
+    if texts.str.fullmatch(_YEAR_FIRST).all():
         return _seconds(texts.str.pad(14, "right", "0"), "%Y%m%d%H%M%S")
     if ((numbers > 20_000) & (numbers < 80_000)).all():  # a spreadsheet's day numbers
         return np.round((numbers - _SPREADSHEET_EPOCH_DAY) * 86_400)
@@ -108,9 +114,12 @@ def _in_iso_order(texts: pd.Series, day_first: bool | None, refuse: _Refuse) -> 
     first, mark, second, year, time = (parts[group] for group in parts)
     left, right = first.astype(int), second.astype(int)
     if day_first is None:
+        # Days take more values than years do.
+        if year.str.fullmatch("[0-2][0-9]|3[01]").all() and (right <= 12).all() and left.nunique() < year.nunique():
+            refuse(left > 12, "may be year first: write years in full, or else say what it is with " + _DATES)
         day_first = bool((left > 12).any() or (not (right > 12).any() and (mark == ".").all()))
         if not day_first and not (right > 12).any():
-            refuse(left != right, "may be day or month first: say which with --dates day-first or month-first")
+            refuse(left != right, "may be day or month first: say which with " + _DATES)
     day, month = (first, second) if day_first else (second, first)
     refuse(month.astype(int) > 12, f"is not {'day' if day_first else 'month'} first, as the column is")
     year = year.where(year.str.len() == 4, ("19" + year).where(year >= "69", "20" + year))
@@ -119,6 +128,8 @@ def _in_iso_order(texts: pd.Series, day_first: bool | None, refuse: _Refuse) -> 
 
 def _written_times(texts: pd.Series) -> Floats:
     seconds = np.full(len(texts), np.nan)
+    # The parser takes GMT+2 for two hours behind Greenwich, which no export means by it.
+    texts = texts.str.replace(r"(?:GMT|UTC) ?([-+][0-9:]+)(?: \(.*\))?$", r"\1", regex=True)
     # Without a year, the parser would supply one.
     has_year = texts.str.contains(r"[0-9]{4}|[0-9][- ][A-Za-z]{3}[- ][0-9]").to_numpy(bool)
     with warnings.catch_warnings(action="ignore"):

@@ -59,6 +59,7 @@ SPELLINGS = {
     "sep line.csv": "sep=;\n" + CLEAN.replace(",", ";"),
     "trailing separator.csv": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "rule, second header and total.csv": f"{HEADER}\n--,--,--,--\n{BODY}{HEADER}\nTotal,4,11,\n",
+    "total and notes.csv": f"{CLEAN}Total,4,11,Total\n\nExported by ann\n",
     "rows reversed.csv": FRAME[::-1].to_csv(),
     **{
         f"dates {number}.csv": with_dates(DATES.dt.strftime(style))
@@ -66,6 +67,8 @@ SPELLINGS = {
             [
                 *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%Y/%m/%d", "%Y%m%d", "%d %b %Y", "%B %d, %Y"),
                 *("%d-%b-%y", "%m/%d/%Y 12:00 AM", "%Y-%m-%dT05:30:00+05:30", "%Y-%m-%d 00:00:00 UTC"),
+                *("%Y%m%d%H%M", "%d%m%Y", "%m%d%Y", "%Y/%m/%d 2:00:00 AM GMT+2", "%Y-%m-%d 05:30 UTC+05:30"),
+                "%a %b %d %Y 01:00:00 GMT+0100 (Central European Standard Time)",
             ]
         )
     },
@@ -101,6 +104,8 @@ def test_another_spelling_gives_the_same_dataset(name, write):
         ("a,x,4,01/01/2024\nb,x,4,01/02/2024", "row 4: the timestamp '01/02/2024' may be day or month first"),
         ("a,x,4,13/01/2024\nb,x,4,01/13/2024", "row 4: the timestamp '01/13/2024' is not day first"),
         ("a,x,4,2024-01-01\nb,x,4,10:30", "row 4: the timestamp '10:30' is not a date"),
+        ("a,x,4,24-01-31\nb,x,4,24-02-15", "row 3: the timestamp '24-01-31' may be year first"),
+        ("a,x,4,01022024", "row 3: the timestamp '01022024' may be day or month first"),
         ("a,x,4,2024-02-30", "row 3: the timestamp '2024-02-30' is not a date"),
         ("a,x,4,2024-13-01", "row 3: the timestamp '2024-13-01' is not a date"),
         ("a,x,4,1\n\nb,x,good,1", "row 5: the rating 'good' is not a number"),
@@ -113,6 +118,38 @@ def test_another_spelling_gives_the_same_dataset(name, write):
 def test_an_ambiguous_file_is_refused_with_its_row(body, message, write):
     with pytest.raises(KparError, match=f"^orders.csv,? {message}"):
         Dataset.from_tables(write("orders.csv", f"A title\n{HEADER}\n{body}\n"))
+
+
+def catalogue(names):
+    rows = (f"A{number},{name},https://shop.invalid/a?b={number},9.50\n" for number, name in enumerate(names))
+    return "item_id,name,link,price\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1251", "Чайник|Кофе молотый"),
+        ("cp1253", "Καφές|Ελαιόλαδο|Τυρί φέτα"),
+        ("cp1250", "Żółty ser|Masło|Książka"),
+        ("cp932", "コーヒー|緑茶"),
+        ("gbk", "咖啡|绿茶|红楼梦"),
+        ("mac_roman", "Crème brûlée|Müsli|Amélie"),
+    ],
+)
+def test_another_code_page_is_refused_and_not_garbled(encoding, names, write):
+    content = catalogue(["Mug"] * 200 + names.split("|")).encode(encoding)
+    with pytest.raises(KparError, match=r"^items\.csv is neither UTF-8 .* save it as UTF-8"):
+        Dataset.from_tables(write("orders.csv", "user,item\nann,A0\n"), items=write("items.csv", content))
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["Crème brûlée|Bœuf séché", "Größe M|SÜSSE BRÖTCHEN", "Pão de açúcar|¿Qué?", "Joe\u2019s mug|£5 card|Acme®"],
+)
+def test_western_text_is_read_as_windows_saves_it(names, write):
+    items = write("items.csv", catalogue(names.split("|")).encode("cp1252"))
+    data = Dataset.from_tables(write("orders.csv", "user,item\nann,A0\n"), items=items)
+    assert data.items["name"].tolist() == names.split("|")
 
 
 @pytest.mark.parametrize(("day_first", "seconds"), [(True, 1706745600), (False, 1704153600)])
@@ -141,3 +178,73 @@ def test_typed_ids_become_their_digits(write):
 def test_a_broken_file_is_refused_by_name(name, content, write):
     with pytest.raises(KparError, match=name):
         Dataset.from_tables(write(name, content))
+
+
+def test_dates_that_stand_for_always_and_never_are_read(write, pairs):
+    data = Dataset.from_tables(write("orders.csv", "user,item,date\na,x,9999-12-31\na,y,0001-01-01\n"))
+    assert pairs(data) == {("a", "x"): (253402214400,), ("a", "y"): (-62135596800,)}
+
+
+def test_a_lone_quote_between_tabs_swallows_no_rows(write, facts):
+    rows = 'item_id\trelation\tentity\nNA\ttag\t"Heroes\nNA\ttag\tred\nNA\tsize\t12"\n'
+    assert facts(Dataset.from_tables(FRAME, write("facts.tsv", rows))) == [
+        '#NA size 12"',
+        '#NA tag "Heroes',
+        "#NA tag red",
+    ]
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_quoted_text_is_kept_exactly(separator, write):
+    names = ['The "Big" , bad', '12" \nwide', 'a "b" \tc']
+    items = pd.DataFrame({"item": ["1e5", "Amélie", "NA"], "name": names}).to_csv(sep=separator, index=False)
+    assert Dataset.from_tables(FRAME, items=write("items.csv", items)).items["name"].tolist() == names
+
+
+@pytest.mark.parametrize("values", ["id,movie", "video,film"])
+def test_values_that_look_like_headings_are_not_the_header(values, write):
+    items = write("items.csv", f"item,title,kind,type\nNA,Alien,a,b\n1e5,Laskar,{values}\n")
+    assert Dataset.from_tables(FRAME, items=items).items["name"].tolist() == ["Laskar", "Amélie", "Alien"]
+
+
+def test_a_table_in_two_worksheets_is_refused_and_not_halved(write):
+    def halves(buffer):
+        with pd.ExcelWriter(buffer) as book:
+            for title, half in ("January", FRAME[:2]), ("February", FRAME[2:]):
+                half.to_excel(book, sheet_name=title, index=False)
+
+    with pytest.raises(KparError, match=r"several worksheets with one header \(January, February\)"):
+        Dataset.from_tables(write("orders.xlsx", binary(halves)))
+
+
+@pytest.mark.parametrize("written", [list, repr, json.dumps])
+def test_a_list_of_facts_may_be_written_as_python_or_json_does(written, facts):
+    lists = [["Children's", "Sci, Fi", 'é"'], []]
+    items = pd.DataFrame({"item": ["NA", "1e5"], "genres": [written(each) for each in lists]})
+    assert facts(Dataset.from_tables(FRAME, items=items)) == sorted(f"#NA genre {genre}" for genre in lists[0])
+
+
+def test_a_list_is_no_id(write):
+    baskets = [{"user": "ann", "item": ["a"]}, {"user": "bob", "item": ["a", "b"]}]
+    for source in pd.DataFrame(baskets), write("orders.json", json.dumps(baskets)):
+        with pytest.raises(KparError, match=r"row 2: the item 'a\|b' is a list"):
+            Dataset.from_tables(source)
+
+
+def test_a_mark_for_no_value_joins_no_items(facts):
+    rows = [("NA", "director", entity, key) for entity, key in [("N/A", ""), ("NA", ""), ("-", "Q1"), ("", "\\N")]]
+    knowledge = pd.DataFrame(rows, columns=["item", "relation", "entity", "entity_id"])
+    data, report = import_tables(FRAME, knowledge)
+    assert facts(data) == ["#NA director -", "#NA director NA"] and report.files[1].kept == 2
+    assert facts(Dataset.from_tables(FRAME, knowledge.iloc[:2, :3])) == ["#NA director NA"]
+
+
+def test_python_arguments_are_taken_as_meant_or_refused(write, facts):
+    bare, items = pd.DataFrame([["ann", "a"]]), pd.DataFrame({"item": ["a"], "shelf": ["top"]})
+    data, _ = import_tables(bare, items=items, columns={"user": 0, "item": 1}, fact_columns="shelf")
+    assert facts(data) == ["#a shelf top"]
+    for wrong in None, [("ann", "a")], io.StringIO(CLEAN):
+        with pytest.raises(KparError, match="interactions"):
+            Dataset.from_tables(wrong)
+    with pytest.raises(KparError, match="is not a writable folder"):
+        data.save(write("file", "") / "data")

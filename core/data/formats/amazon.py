@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from core.data.formats.folder import Folder
-from core.data.reading.files import File, opened
+from core.data.reading.files import File, opened, reading
 from core.data.reading.limits import LIMITS, check_limit
 from core.data.reading.typed import frame_of_records, parse_json
 from core.data.sheet import Sheet
@@ -52,8 +52,12 @@ def _read_fields(files: list[File], fields: Mapping[str, tuple[str, ...]]) -> Sh
             record["author"] = record["author"].get("name")
         return {role: next((record[n] for n in names if n in record), None) for role, names in fields.items()}
 
-    frames = ((file.name, frame_of_records(file.name, map(pick, _records(file)))) for file in files)
-    return Sheet.join([Sheet(name, rows.reindex(columns=list(fields), fill_value="")) for name, rows in frames])
+    def sheet(file: File) -> Sheet:
+        with reading(file.name):
+            rows = frame_of_records(file.name, map(pick, _records(file)))
+        return Sheet(file.name, rows.reindex(columns=list(fields), fill_value=""))
+
+    return Sheet.join([sheet(file) for file in files])
 
 
 def _records(file: File) -> Iterator[dict[str, Any]]:

@@ -3,13 +3,16 @@
 import csv
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
+import charset_normalizer
 import pyarrow as pa
 from bs4 import UnicodeDammit
 from python_calamine import CalamineError
@@ -81,11 +84,22 @@ def read_bytes(file: File, has_lines: bool = False) -> bytes:
 
 
 def read_text(file: File) -> str:
-    content = read_bytes(file, has_lines=True)
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if not (content := read_bytes(file, has_lines=True)):
+        return ""
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     if "\0" in text:
         raise KparError(f"{file.name} is not plain text, as it holds NUL bytes: save it as UTF-8 CSV")
+    if not encoding.startswith("utf") and (encoding != "windows-1252" or _is_garbled(text)):
+        raise KparError(f"{file.name} is neither UTF-8 nor Western European text: save it as UTF-8 CSV")
     return text
+
+
+def _is_garbled(text: str) -> bool:
+    """Nearly any bytes decode as Windows-1252. Only the cells that it affects are judged, not the ids around them."""
+    lines = islice((line for line in lines_of(text) if not line.isascii()), 1_000)
+    cells = " ".join(cell for line in lines for cell in re.split(r'[,;\t|"]', line) if not cell.isascii())
+    return not charset_normalizer.from_bytes(cells.encode("cp1252"), cp_isolation=["cp1252"], threshold=0.5)
 
 
 def lines_of(text: str) -> Iterator[str]:

@@ -17,6 +17,7 @@ from python_calamine import CalamineWorkbook
 from core.data.reading.files import lines_of
 from core.data.reading.limits import LIMITS, check_limit, check_shape
 from core.data.reading.typed import cell_text
+from core.data.report import listing
 from core.errors import KparError
 
 Weigh = Callable[[str], int]  # how much a cell looks like a heading
@@ -40,19 +41,32 @@ def read_delimited(name: str, text: str, weigh: Weigh) -> pd.DataFrame:
 
     separator = max(",;\t|", key=likelihood)
     check_shape(name, text.count("\n") - 1, likelihood(separator).width)
-    if '" ' in text:
-        text = re.sub(f'" +(?=[{separator}\r\n]|$)', '"', text)
-    try:
-        return _below_header(name, _split(name, text, separator, quoted=True), weigh)
-    except csv.Error as error:
-        if separator != "\t":
-            raise KparError(str(error)) from None
+    # Where every line has all its tabs, a quote that seems to join lines is only a character.
+    lines_are_rows = separator == "\t" and '"' in text and _has_even_tabs(text)
+    for attempt in _readings(text, separator):
+        try:
+            return _below_header(name, _split(name, attempt, separator, '"', lines_are_rows), weigh)
+        except csv.Error as error:
+            refusal = KparError(str(error))
+    if separator != "\t":
+        raise refusal
     # Tab-separated files come in two kinds: in the other, a quote is an ordinary character.
-    return _below_header(name, _split(name, text, separator, quoted=False), weigh)
+    return _below_header(name, _split(name, text, separator, None), weigh)
+
+
+def _has_even_tabs(text: str) -> bool:
+    return len({line.count("\t") for line in lines_of(text) if line.strip()}) == 1
+
+
+def _readings(text: str, separator: str) -> Iterator[str]:
+    """The text, and then the text with no spaces after closing quotes, which may take some from inside a cell."""
+    yield text
+    if '" ' in text:
+        yield re.sub(f'" +(?=[{separator}\r\n]|$)', '"', text)
 
 
 def read_workbook(name: str, content: bytes, weigh: Weigh) -> pd.DataFrame:
-    """The worksheet with the most known headings; among equals, the first."""
+    """The worksheet with the most known headings; among equals, the first. Two with one header are refused."""
     if zipfile.is_zipfile(io.BytesIO(content)):
         parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
         check_limit(name, "bytes unpacked", sum(part.file_size for part in parts))
@@ -64,7 +78,13 @@ def read_workbook(name: str, content: bytes, weigh: Weigh) -> pd.DataFrame:
 
     titles = book.sheet_names
     if len(titles) > 1:
-        titles.sort(key=lambda title: -_find_header(list(rows(title, _TOP_ROWS)), weigh).weight)
+        tops = {title: list(rows(title, _TOP_ROWS)) for title in titles}
+        headers = {title: _find_header(top, weigh) for title, top in tops.items()}
+        titles.sort(key=lambda title: -headers[title].weight)
+        below = {title: top[headers[title].position :] for title, top in tops.items()}
+        alike = [title for title in titles if below[title][1:] and below[title][:1] == below[titles[0]][:1]]
+        if len(alike) > 1:
+            raise KparError(f"{name} has several worksheets with one header ({listing(alike)}): join them, or keep one")
     return _below_header(name, rows(titles[0]), weigh)
 
 
@@ -90,12 +110,13 @@ def frame_of(name: str, rows: Rows, headings: Sequence[str], first_row: int = 1)
     return table.to_pandas().set_axis(pd.RangeIndex(first_row, first_row + count))
 
 
-def _split(name: str, text: str, separator: str, quoted: bool) -> Rows:
-    quote = '"' if quoted else None
+def _split(name: str, text: str, separator: str, quote: str | None, lines_are_rows: bool = False) -> Rows:
     reader = csv.reader(lines_of(text), delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
     number = 0
     try:
         for row in reader:
+            if lines_are_rows and reader.line_num > number + 1:
+                raise csv.Error("it runs into the next row")
             number += 1
             yield row
     except csv.Error as error:
@@ -107,7 +128,10 @@ def _find_header(top: list[list[str]], weigh: Weigh) -> _Header:
     filled = [[cell for cell in row if cell.strip()] for row in top]
     usual_width = mode([len(row) for row, cells in zip(top, filled, strict=True) if cells][::-1] or [0])
     known = [sum(map(weigh, cells)) for cells in filled]
-    named = (position for position, weight in enumerate(known) if 1 < weight == max(known))
+    best, most = max(zip(known, map(len, filled), strict=True), default=(0, 0))
+    # Values such as `video` and `id` can outweigh the header by a little, but no title is as wide as the table.
+    needed = [best - (len(cells) >= max(3, most)) for cells in filled]
+    named = (position for position, weight in enumerate(known) if weight > 1 and weight >= needed[position])
     widest = max(map(len, filled), default=0)
     wide = (position for position, cells in enumerate(filled) if 2 * len(cells) > min(widest, usual_width))
     position = next(chain(named, wide), None)

@@ -1,5 +1,7 @@
 """Any supported table as a sheet."""
 
+import zipfile
+from os import PathLike
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +12,9 @@ from core.data.reading.files import File, read_bytes, read_text, reading, single
 from core.data.reading.grid import Weigh, read_delimited, read_workbook
 from core.data.reading.typed import frame_text, read_json, read_parquet
 from core.data.sheet import Sheet
+from core.errors import KparError
+
+_MOST_NOTES = 5
 
 
 def read_table(source: Table | File, weigh: Weigh = heading_weight, label: str = "the table") -> Sheet:
@@ -18,7 +23,9 @@ def read_table(source: Table | File, weigh: Weigh = heading_weight, label: str =
         with reading(label):
             indexed = any(isinstance(name, str) and name not in source for name in source.index.names)
             return Sheet(label, frame_text(source.reset_index(allow_duplicates=True) if indexed else source))
-    file = single_file(Path(source)) if isinstance(source, str | Path) else source
+    if not isinstance(source, str | PathLike | zipfile.Path):
+        raise KparError(f"{label} must be a pandas DataFrame or the path of a file, not a {type(source).__name__}")
+    file = source if isinstance(source, zipfile.Path) else single_file(Path(source))
     with reading(file.name):
         match suffix(file):
             case ".parquet" | ".pq":
@@ -45,6 +52,11 @@ def tidy_sheet(name: str, rows: pd.DataFrame) -> Sheet:
         sheet.drop(sheet.rows.apply(lambda column: column.str.strip("-=`") == "").all(axis=1), "empty")
     if (first() == rows.columns[0]).any():
         sheet.drop((sheet.rows == list(rows.columns)).all(axis=1), "repeating the header")
-    if first().tail(1).str.fullmatch("(grand )?totals?:?", case=False).any():
-        sheet.drop(sheet.rows.index == sheet.rows.index[-1], "giving a total")
+    # A total ends the table, unless notes of one cell follow it.
+    end = sheet.rows.tail(_MOST_NOTES + 1)
+    totals = end.index[end.iloc[:, 0].str.fullmatch("(grand )?totals?:?", case=False)]
+    notes = end.loc[totals[-1] :].iloc[1:] if len(totals) else None
+    if notes is not None and (notes.iloc[:, 1:] == "").all(axis=None):
+        sheet.drop(sheet.rows.index == totals[-1], "giving a total")
+        sheet.drop(sheet.rows.index > totals[-1], "below the total")
     return sheet

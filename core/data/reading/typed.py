@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from core.data.reading.files import lines_of
 from core.data.reading.limits import check_limit, check_shape
+from core.data.sheet import LISTED
 from core.errors import KparError
 
 parse_json = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
@@ -23,7 +24,7 @@ def cell_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, list | tuple | set | np.ndarray):
-        return "|".join(map(cell_text, value))
+        return LISTED.join(map(cell_text, value))
     if pd.isna(value):
         return ""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
@@ -53,7 +54,7 @@ def read_json(name: str, text: str) -> pd.DataFrame:
             try:
                 yield parse_json(line) if line.strip() else {}
             except json.JSONDecodeError as error:
-                raise KparError(f"{name}, row {number}: not JSON ({error.msg})") from None
+                raise KparError(f"{name}, row {number}: not JSON Lines, one object a line ({error.msg})") from None
 
     return frame_of_records(name, parse_json(text) if text.lstrip().startswith("[") else lines())
 
