@@ -30,9 +30,8 @@ def suggest_facts(view: View, item: int, k: int, progress: Progress | None) -> p
     roles, role, size = graph.facts.values.unique(return_inverse=True, return_counts=True)
     appeal = sum_by(role, graph.popularity[graph.facts.rows].log1p(), len(roles)) / (size + 2)
     useful = (size > 1) & ~torch.isin(roles, graph.facts[item])
-    table = pd.DataFrame(
-        {"role": roles[useful].tolist(), "size": size[useful].tolist(), "appeal": appeal[useful].tolist()}
-    )
+    columns = {"role": roles, "size": size, "appeal": appeal}
+    table = pd.DataFrame({name: column[useful].cpu().numpy() for name, column in columns.items()})
     place = (
         table.groupby(table["role"] % graph.relations)[["size", "appeal"]]
         .rank(method="first", ascending=False)

@@ -52,9 +52,9 @@ def reaches(
     """For each item, were it the only one among `items` and `ignoring`. `near` is as in `top_lists`."""
     users = panel(view)
     keys = torch.cat(list(key_blocks(view, users, items)))
+    scored, priors = keys > NO_SCORE, view.scorer.priors(view.cohort(users), items)
     ignoring = items if ignoring is None else torch.cat([items, ignoring])
     bar = top_lists(view, ignoring, progress, keys.amax(1), near)[:, -1:]
-    scored, priors = keys > NO_SCORE, view.scorer.priors(view.cohort(users), items)
     prior, logit = (x.where(scored, torch.nan).nanmean(0).tolist() for x in (priors, logits_of(keys)))
     ids, total = view.users.ids[users.cpu().numpy()], view.graph.users
     return [
