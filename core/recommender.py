@@ -12,12 +12,12 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from core.data.dataset import Dataset
+from core.data.dataset import Dataset, check_dataset
 from core.errors import KparError
 from core.explain import attribution, counterfactual, drivers, examples, faithfulness, lab, lists, lookup, reach
 from core.explain.audience import audience
 from core.explain.directory import as_texts
-from core.explain.edits import FactsByItem, ItemsByUser, edit_histories, edit_items
+from core.explain.edits import FactsByItem, ItemsByUser, check_edits, edit_histories, edit_items
 from core.explain.explanation import Explanation
 from core.explain.sharing import shared
 from core.explain.view import Fact, View
@@ -60,6 +60,7 @@ class Recommender:
         checkpoint: str | Path | None = None,
     ) -> Recommender:
         """Learn from all of the data. With a `checkpoint` file, the same call resumes an interrupted run."""
+        check_dataset(data)
         return cls(View.of(train(data, model, seed, device, settings, progress, checkpoint)))
 
     @classmethod
@@ -186,6 +187,8 @@ class Recommender:
 
         Facts whose entity the graph has never seen carry no evidence; `unknown_facts` names them.
         """
+        check_edits("user", "items", add=add, remove=remove, visitors=visitors)
+        check_edits("item", "facts", new_items=new_items, add_facts=add_facts, remove_facts=remove_facts)
         view = edit_items(self.view, new_items or {}, add_facts or {}, remove_facts or {}, make_cold)
         return Recommender(edit_histories(view, visitors or {}, add or {}, remove or {}))
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from core.data.folders import read_manifest, writing
+from core.errors import KparError
 
 Table = pd.DataFrame | str | Path
 
@@ -53,6 +54,11 @@ class Dataset:
         read_manifest(path, "dataset")
         return read_tables(Path(path))
 
+    @staticmethod
+    def check(path: str | Path) -> None:
+        """Refuse a folder as `load` would, without building its tables."""
+        read_manifest(path, "dataset")
+
     def save(self, path: str | Path, force: bool = False) -> None:
         """Write a folder, whole or not at all. `force` replaces an earlier dataset, and nothing else."""
         from core.data.store import write_tables
@@ -72,3 +78,9 @@ class Dataset:
         """The triples from an item to an entity, as `item`, `relation`, `entity`."""
         facts = self.triples[self.triples["head_is_item"] & ~self.triples["tail_is_item"]]
         return pd.DataFrame({"item": facts["head"], "relation": facts["relation"], "entity": facts["tail"]})
+
+
+def check_dataset(data: object) -> None:
+    if not isinstance(data, Dataset):
+        kind = type(data).__name__
+        raise KparError(f"The data must be a Dataset, not a {kind}: use Dataset.load or Dataset.from_tables.")

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from core.data.dataset import Dataset
+from core.data.dataset import Dataset, check_dataset
 from core.errors import KparError, checked_seed
 from core.evaluation.plan import Names, Plan
 from core.evaluation.protocols import PROTOCOLS, listings
@@ -43,6 +43,7 @@ def evaluate(
         settings: By model; or the settings themselves, if there is one model.
         users: How many to score. By default all, unless a slow model runs on a CPU.
     """
+    check_dataset(data)
     seed = checked_seed(seed)
     plan = Plan.of(data, models, protocol, checks, settings or {}, users, device)
     jobs = len(plan.splits) * len(plan.settings)
@@ -122,9 +123,6 @@ def _notes(data: Dataset, plan: Plan) -> Iterator[str]:
         yield f"Figures are for a random sample of up to {plan.sample:,} of the {len(data.users):,} users."
     if unchosen := int((~plan.splits[0].candidates).sum()):
         yield f"Items that no one chose can never be a positive, and are left out of every list: {unchosen:,}."
-    for split in plan.splits:
-        if split.overlap:
-            yield f"Test interactions that stood in the training part too were removed: {split.overlap:,}."
     for check, ability, reason in (
         ("short-histories", "new_visitors", "cannot score a new visitor"),
         ("faithfulness", "masks", "have no paths whose deletion would move a score"),

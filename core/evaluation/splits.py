@@ -26,14 +26,12 @@ class Split:
     Attributes:
         test: Rows of `user` and `item`, sorted.
         candidates: Per item, whether anyone chose it. The others can never be a positive, so no list has them.
-        overlap: How many test rows were dropped for standing in the training part too.
     """
 
     name: str
     train: Dataset
     test: pd.DataFrame
     candidates: np.ndarray
-    overlap: int
 
 
 def _id_noise(nodes: pd.DataFrame, stream: int) -> np.ndarray:
@@ -95,14 +93,12 @@ def can_split(data: Dataset, name: str) -> bool:
 def make_split(data: Dataset, name: str, stream: int = TEST) -> Split:
     choose, needs = _SPLITS[name]
     pairs, held = data.interactions[["user", "item"]], choose(data, stream)
-    keys = pairs["user"].to_numpy(np.int64) << 32 | pairs["item"].to_numpy(np.int64)
-    known = pd.Index(keys[held]).isin(keys[~held])
-    test = pairs[held][~known].reset_index(drop=True)
+    test = pairs[held].reset_index(drop=True)
     if test.empty or held.all():
         raise KparError(f"Nothing can be held out: a {name} split needs {needs}.")
     candidates = np.bincount(pairs["item"], minlength=len(data.items)) > 0
     train = replace(data, interactions=pairs[~held].reset_index(drop=True))
-    return Split(name, train, test, candidates, int(known.sum()))
+    return Split(name, train, test, candidates)
 
 
 def never_tested(data: Dataset) -> Dataset:

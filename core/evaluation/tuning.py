@@ -14,7 +14,7 @@ import optuna
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
-from core.data.dataset import Dataset
+from core.data.dataset import Dataset, check_dataset
 from core.devices import choose_device
 from core.errors import KparError, check_count, checked_seed
 from core.evaluation.metrics import HEADLINE
@@ -68,6 +68,7 @@ def tune(
         settings: Those to hold fixed.
         study: A file that keeps finished trials, so that the same call carries on where it stopped.
     """
+    check_dataset(data)
     seed = checked_seed(seed)
     place, recipe, fixed = choose_device(device), recipe_for(model), dict(settings or {})
     protocol = protocol or ("cold" if model == "fact-ridge" else "full")

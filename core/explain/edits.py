@@ -1,6 +1,6 @@
 """What-ifs: turning an edit into a new view."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import replace
 
 import torch
@@ -13,6 +13,12 @@ from core.paths.graph import ROLE_BITS
 
 ItemsByUser = Mapping[str, Iterable[str]]
 FactsByItem = Mapping[str, Iterable[Fact]]
+
+
+def check_edits(owner: str, things: str, **edits: object) -> None:
+    for name, edit in edits.items():
+        if not (edit is None or isinstance(edit, Mapping) or (isinstance(edit, Sized) and not len(edit))):
+            raise KparError(f"{name} takes a dict from each {owner}'s id to a list of {things}, not {edit!r:.60}.")
 
 
 def edit_histories(view: View, visitors: ItemsByUser, add: ItemsByUser, remove: ItemsByUser) -> View:

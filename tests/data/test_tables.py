@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from core import Dataset, KparError, import_tables, preview_tables
+from core import Dataset, KparError, Recommender, evaluate, import_tables, preview_tables, tune
 from core.cli import main
 
 ORDERS = """Order ID,Customer ID,SKU,Quantity,Order Date
@@ -215,3 +215,12 @@ def test_test_rows_that_are_also_training_rows_are_counted_apart():
     dropped = {finding.reason: finding.count for finding in report.files[0].dropped}
     assert dropped == {"test rows that stand in the training part too": 1, "duplicates": 1}
     assert data.interactions["split"].tolist() == ["train", "test", "train"]
+
+
+def test_what_is_no_dataset_or_edit_is_refused_in_words(plus):
+    for verb in Recommender.train, evaluate, tune:
+        with pytest.raises(KparError, match="must be a Dataset, not a str"):
+            verb("sample")
+    for name in "add", "remove", "visitors", "new_items", "add_facts", "remove_facts":
+        with pytest.raises(KparError, match=f"^{name} takes a dict"):
+            plus.edit(**{name: ["i1"]})
