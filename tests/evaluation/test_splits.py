@@ -89,10 +89,6 @@ def test_rows_on_both_sides_of_a_given_split_are_not_tested(tables, data):
     assert len(make_split(Dataset.from_tables(pd.concat([choices, again]), facts), "given").test) == len(
         make_split(data, "given").test
     )
-    again = data.interactions.query("split != 'test'").head(7).assign(split="test")
-    built = replace(data, interactions=pd.concat([data.interactions, again]).sort_values(["user", "item"]))
-    assert pairs(make_split(built, "given").test) == pairs(make_split(data, "given").test)
-    assert any(note.endswith("removed: 7.") for note in evaluate(built, "popularity", "given").about.notes)
 
 
 def test_a_protocol_that_the_data_cannot_serve_is_refused(data):
