@@ -5,8 +5,11 @@ from __future__ import annotations
 import json
 import re
 import shutil
+from contextlib import suppress
+from dataclasses import astuple
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import core
@@ -16,6 +19,7 @@ from explorer.library.worker import beside
 
 LONGEST_NAME = 50
 _NOT_IN_A_NAME = re.compile(r"[^\w -]+")
+_SAVED_FILES = "manifest.json", "nodes.parquet", "triples.parquet", "interactions.parquet"
 
 
 def free_name(file_name: str) -> str:
@@ -55,14 +59,42 @@ def import_report(source: sources.Source) -> dict[str, Any] | None:
     return report if report and report["digest"] == source.data.digest else None
 
 
+def damaged() -> dict[sources.Source, str]:
+    """The added datasets that cannot be opened, each with the cause."""
+    found = {}
+    for source in sources.available():
+        try:
+            if source.kind == "added":
+                core.Dataset.check(source.location)
+        except core.KparError as error:
+            found[source] = str(error).replace(source.location, f"“{source.title}”")
+    return found
+
+
+class _Remains(sources.Source):
+    """A damaged dataset. Only its digest is left, if that, which is all that finds its models and evaluations."""
+
+    @property
+    def data(self) -> Any:
+        for file in Path(self.location, "manifest.json"), beside(Path(self.location), "import"):
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                if re.fullmatch("[0-9a-f]{64}", digest := json.loads(file.read_bytes())["digest"]):
+                    return SimpleNamespace(digest=digest)
+        return SimpleNamespace(digest="unknown")
+
+
 def delete(source: sources.Source) -> None:
     """Models hold a copy of the data, so they go too, unless another dataset has the very same content."""
-    folder, data = Path(source.location), source.data
+    folder, others = Path(source.location), [other for other in sources.available() if other != source]
     access.require("delete", folder)
-    job = reports.latest_job(source)
+    if source in damaged():
+        if foreign := [file.name for file in folder.iterdir() if file.name not in _SAVED_FILES]:
+            raise core.KparError(f"“{source.title}” holds {foreign[0]}, which is no part of a dataset, so it stays.")
+        source = _Remains(*astuple(source))
+    data, job = source.data, reports.latest_job(source)
     if (job and job.is_running) or any(training.is_running(source.model_folder(name)) for name in core.MODELS):
         raise core.KparError("A training or an evaluation is running on this dataset. Cancel it first.")
-    twins = [other for other in sources.available() if other != source and _holds(other, data)]
+    twins = [other for other in others if _holds(other, data)]
     models = source.model_folder(source.default_model).parent
     made = [] if twins else [saved.folder for saved in reports.saved_for(data)]
     made += [models] if models.exists() and not any(twin.kind == "added" for twin in twins) else []

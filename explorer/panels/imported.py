@@ -24,9 +24,21 @@ def draw(source: Source) -> None:
             sidebar.offer_training()
     if report := datasets.import_report(source):
         _report(report)
-    with st.expander("Delete this dataset", type="compact"):
+    _offer_deletion(source, "Delete this dataset")
+
+
+def draw_damaged() -> None:
+    """A damaged dataset cannot be chosen, so it is deleted from the page of another."""
+    for source, cause in datasets.damaged().items():
+        with st.container(border=True):
+            text.note("{}.", cause)
+            _offer_deletion(source, "Delete it")
+
+
+def _offer_deletion(source: Source, label: str) -> None:
+    with st.expander(label, type="compact"):
         text.note("This deletes {} from the server, with its models and evaluations.", source.title)
-        if st.button("Delete for good"):
+        if st.button("Delete for good", key=f"delete-{source.key}"):
             _delete(source)
 
 

@@ -13,3 +13,4 @@ elif source.kind == "added" and controls.tabs("Step", "step", {"this": "This dat
     imported.draw(source)
 else:
     uploading.draw()
+imported.draw_damaged()

@@ -93,6 +93,29 @@ def test_unknown_columns_are_asked_for_and_text_stays_text(visitor):
     delete(visitor)
 
 
+@pytest.mark.browser
+def test_triples_are_linked_and_named_and_a_damaged_dataset_is_deleted(visitor, home):
+    tables = {
+        "interactions": "user,item\nann,1\nbob,2\n",
+        "knowledge": "head,relation,tail\nm1,author,p1\nm2,author,p1\n",
+        "links": "item_id,entity_id\n1,m1\n2,m2\n",
+        "entities": "entity_id,name\np1,Ursula\n",
+    }
+    visitor.open("data")
+    for key, rows in tables.items():
+        upload(visitor, key, f"{key}.csv", rows.encode())
+    visitor.click("Import")
+    data = core.Dataset.load(saved := home / "data" / "datasets" / "interactions")
+    assert data.entities["name"].to_dict() == {"p1": "Ursula"} and data.facts["item"].tolist() == [0, 1]
+    assert visitor.column("import-files", "Kept") == [2, 2, 2, 1]
+
+    (saved / "nodes.parquet").unlink()
+    expect_text(visitor.open("data"), "“interactions” is damaged: nodes.parquet is missing")
+    visitor.page.get_by_text("Delete it", exact=True).click()
+    visitor.click("Delete for good")
+    assert not saved.exists()
+
+
 @pytest.fixture
 def staging(tmp_path, monkeypatch):
     """The temporary folder of a server that trusts its caller."""
@@ -137,6 +160,21 @@ def test_a_damaged_dataset_does_not_stop_the_deletion_of_another(staging):
     (staging / "datasets" / "damaged").mkdir()
     datasets.delete(source)
     assert [each.name for each in (staging / "datasets").iterdir()] == ["damaged"]
+
+
+@pytest.mark.parametrize("spoiled", ["nodes.parquet", "manifest.json"])
+def test_a_damaged_dataset_goes_with_its_models(staging, spoiled):
+    source = datasets.add("a", *uploads.imported({"interactions": file_called("a.csv", b"user,item\nann,a\n")}))
+    (model := source.model_folder("ease")).mkdir(parents=True)
+    assert not datasets.damaged()
+    Path(source.location, spoiled).write_text("x")
+    (notes := Path(source.location, "notes.txt")).write_text("mine")
+    assert spoiled in datasets.damaged()[source]
+    with pytest.raises(core.KparError, match=r"holds notes\.txt"):
+        datasets.delete(source)
+    notes.unlink()
+    datasets.delete(source)
+    assert not list((staging / "datasets").iterdir()) and not model.parent.exists()
 
 
 def test_the_server_takes_uploads_up_to_the_stated_limit():
