@@ -60,7 +60,7 @@ def main(path: str) -> None:
         clones = [list(model.facts(item)[["relation", "entity_id"]].itertuples(index=False)) for item in items]
         times["A new item's audience and reach"] = median_ms(audience_and_reach, clones)
         times |= beside_als(model, users)
-    print_table(f"{model}: medians", pd.DataFrame({"Task": list(times), "ms": [f"{x:,.1f}" for x in times.values()]}))
+    print_table(f"{model}: medians", pd.DataFrame({"Task": list(times), "ms": [f"{x:,.2f}" for x in times.values()]}))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Ranked lists: items for users, users for an item, and items like an item."""
+"""Ranked lists: items for users, and items like an item."""
 
 from typing import Any
 
@@ -7,10 +7,10 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from core.errors import KparError, check_count
+from core.errors import check_count
 from core.explain.explanation import top_reasons
 from core.explain.frames import frame_of
-from core.explain.ranking import BARRED, NO_SCORE, items_of, key_blocks, logits_of, ranks_in, top_keys
+from core.explain.ranking import BARRED, best_keys, items_of, key_blocks, keys_of, logits_of, top_keys
 from core.explain.view import View
 from core.paths.graph import Cohort
 from core.paths.ragged import Ragged
@@ -31,14 +31,19 @@ def recommendations(
     view: View, users: Tensor, k: int, only: Tensor | None, reasons: int = 0, progress: Progress | None = None
 ) -> pd.DataFrame:
     check_count(reasons, "reasons", least=0)
-    keys = top_keys(view, users, k, only, progress)
+    if reasons:  # for few users, whose histories are needed twice
+        check_count(k)
+        cohort, barred = view.asking(users)
+        keys = best_keys(keys_of(view, cohort, barred, only), k)
+    else:
+        keys = top_keys(view, users, k, only, progress)
     listed = keys != BARRED
     (rows, places), keys = listed.nonzero(as_tuple=True), keys.masked_select(listed)
     items = items_of(keys)
     columns = {"user_id": view.users.id_column(users.index_select(0, rows).cpu().numpy()), **item_columns(view, items)}
     columns |= {"rank": places.cpu().numpy() + 1, "score": scores_of(keys)}
     if reasons > 0:
-        columns["reasons"] = np.fromiter(top_reasons(view, view.cohort(users), rows, items, reasons), object)
+        columns["reasons"] = np.fromiter(top_reasons(view, cohort, rows, items, reasons), object)
     return frame_of(columns)
 
 
@@ -51,29 +56,6 @@ def ranks(view: View, user: int, items: Tensor) -> pd.DataFrame:
     ranked[(keys[items] == BARRED).cpu().numpy()] = pd.NA
     score = view.scorer.logits(view.cohort(users), items)[0].double().sigmoid()
     return pd.DataFrame(item_columns(view, items) | {"rank": ranked, "score": score.tolist()})
-
-
-def audience(view: View, item: int, k: int, by: str, reasons: int, progress: Progress | None = None) -> pd.DataFrame:
-    """Leaves out the users who already have the item, and those for whom it has no score."""
-    check_count(k)
-    check_count(reasons, "reasons", least=0)
-    if by not in ("score", "rank"):
-        raise KparError(f"An audience is ordered by 'score' or by 'rank', not {by!r}.")
-    target, users = view.tensor([item]), view.all_users()
-    keys = torch.cat(list(key_blocks(view, users, target, progress)))[:, 0]
-    users = keys.argsort(descending=True, stable=True)[: int((keys > NO_SCORE).sum())]
-    extra = {}
-    if by == "rank" and len(users):
-        rank = torch.cat([ranks_in(block, target) for block in key_blocks(view, users, None, progress)])
-        rank, order = rank.sort(stable=True)
-        users, extra = users[order], {"item_rank": rank[:k].tolist()}
-    users = users[:k]
-    rows = torch.arange(len(users), device=users.device)
-    columns = {"user_id": view.users.ids[users.cpu().numpy()], "rank": rows.cpu().numpy() + 1}
-    columns |= {"score": scores_of(keys[users]), **extra}
-    if reasons > 0:
-        columns["reasons"] = top_reasons(view, view.cohort(users), rows, target.expand(len(users)), reasons)
-    return pd.DataFrame(columns)
 
 
 def neutral_user(view: View, item: int) -> Cohort:

@@ -61,7 +61,11 @@ def top_keys(
 ) -> Tensor:
     """Users × k, best first, filled up with `BARRED`. There are fewer columns if there are fewer items."""
     check_count(k)
-    return torch.cat([keys.topk(min(k, keys.shape[1])).values for keys in key_blocks(view, users, items, progress)])
+    return torch.cat([best_keys(keys, k) for keys in key_blocks(view, users, items, progress)])
+
+
+def best_keys(keys: Tensor, k: int) -> Tensor:
+    return keys.topk(min(k, keys.shape[1])).values
 
 
 def ranks_in(keys: Tensor, items: Tensor) -> Tensor:
