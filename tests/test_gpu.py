@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 import torch
 
-from core import MODELS, Recommender
-from core.devices import block_size
+from core import MODELS, Dataset, Recommender
+from core.devices import block_size, generator_for
 from core.explain.attribution import CAPTUM_METHODS
+from core.models.kpar_plus import PlusSettings
+from core.paths.graph import Graph
+from core.training.plus_course import PlusCourse
 from tests.conftest import QUICK
 from tests.oracles import all_logits
-from tests.synthetic import planted, tangled
+from tests.synthetic import planted, tangled, tangled_tables
+from tests.test_training import run_on
 
 FACTS = [("actor", "P0"), ("genre", "G1")]
 
@@ -61,6 +65,21 @@ def test_a_model_trained_on_the_gpu_scores_the_same_on_the_cpu(name, tmp_path):
     assert all(x.is_cuda for x in model.view.scorer.model.state_dict().values())
     model.save(tmp_path / "model")
     np.testing.assert_allclose(all_logits(Recommender.load(tmp_path / "model", "cpu")), all_logits(model), atol=1e-4)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("facts", [True, False])
+def test_a_replayed_step_gives_the_gradients_of_a_plain_one(facts):
+    device = torch.device("cuda")
+    graph = Graph.of(tangled() if facts else Dataset.from_tables(tangled_tables()[0]), device)
+    model = MODELS["kpar-plus"].build(graph, PlusSettings(batch_items=6, batch_cold_items=5, batch_users=5), 0)
+    course = PlusCourse(model, run_on(graph))
+    for step in range(12):
+        loss = course.loss(step, generator_for(device, step))
+        plain = [loss.detach(), *torch.autograd.grad(loss, list(model.parameters()))]
+        del loss
+        replayed = [course.backward(step, generator_for(device, step)), *(x.grad for x in model.parameters())]
+        torch.testing.assert_close(replayed, plain, atol=1e-5, rtol=1e-3)
 
 
 @pytest.mark.gpu

@@ -50,7 +50,7 @@ def test_an_edited_graph_and_its_index_are_those_built_afresh(plus, seed):
         for name in "fact_keys", "role_keys", "entity_sizes", "popularity":
             assert torch.equal(getattr(graph, name), getattr(afresh, name))
         assert torch.equal(graph.facts.offsets, afresh.facts.offsets)
-        both, every = (plus.view.scorer.encoder.index.on(graph), EntityIndex(afresh)), torch.arange(len(facts))
+        both, every = (plus.view.scorer.encoder.inputs.index.on(graph), EntityIndex(afresh)), torch.arange(len(facts))
         torch.testing.assert_close(*(index.strength(every) for index in both))
         assert torch.equal(*(index.paths_to(graph.catalogue).sources.values for index in both))
 

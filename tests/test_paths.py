@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from core.paths import crowd
+from core.paths import borrowed, crowd
+from core.paths.entity import EntityIndex
 from core.paths.graph import Graph
 from core.paths.grouping import group_items
 from core.paths.sampled import PathSampler
@@ -59,20 +60,59 @@ def test_every_path_is_equally_likely_and_none_comes_twice():
     assert Counter(path for sample in samples for path in sample) == dict.fromkeys(everything, 3)
 
 
-def test_crowd_weights_are_one_ridge_regression_an_item():
+def regression_by_coordinates(gram, item, ridge, sources):
+    """Weights of at least 0 on `sources`, each set to its best in turn until none moves."""
+    penalised, weights = gram + np.diag(ridge + crowd.POPULARITY_RIDGE * gram.diagonal()), np.zeros(len(gram))
+    for source in [source for source in sources if source != item] * 100:
+        weights[source] = max(
+            0, weights[source] + (gram[item] - penalised @ weights)[source] / penalised[source, source]
+        )
+    return weights, (gram[item] - penalised @ weights) / penalised.diagonal()
+
+
+@pytest.mark.parametrize(
+    ("neighbourhood", "rounds", "tolerance"), [(1024, 10, 0.02), (1024, 200, 1e-5), (12, 200, 1e-5)]
+)
+def test_crowd_weights_are_one_regression_an_item(monkeypatch, neighbourhood, rounds, tolerance):
+    for name, value in {"GROUP": neighbourhood // 2, "NEIGHBOURHOOD": neighbourhood, "ROUNDS": rounds}.items():
+        monkeypatch.setattr(crowd, name, value)
     graph = Graph.of(tangled(), CPU)
     mined, chosen = crowd.mine_crowd(graph, ridge=3, most=100), graph.histories.dense(graph.items).double().numpy()
-    gram = chosen.T @ (chosen * crowd.user_weights(graph).numpy()[:, None])
+    gram, cells = (
+        chosen.T @ (chosen * crowd.user_weights(graph).numpy()[:, None]),
+        (mined.sources.rows, mined.sources.values),
+    )
+    found = torch.zeros(graph.items, graph.items).index_put_(cells, mined.ridge)
+    np.testing.assert_array_equal(mined.shared, (chosen.T @ chosen)[cells])
+    for group in group_items(graph, crowd.GROUP):
+        near = crowd.Neighbourhood(graph, group)
+        assert bool(len(near.outskirts)) == (neighbourhood < graph.items)
+        for item in group.tolist():
+            weights, steps = regression_by_coordinates(gram, item, 3, near.items.tolist())
+            weights[near.outskirts] = 0.8 * steps[near.outskirts].clip(0)
+            np.testing.assert_allclose(found[item], weights, atol=tolerance)
+
+
+@pytest.mark.parametrize(("most_related", "most"), [(64, 100), (3, 4)])
+def test_borrowed_paths_are_those_of_the_related_items_audiences(monkeypatch, most_related, most):
+    monkeypatch.setattr(borrowed, "MOST_RELATED", most_related)
+    graph = Graph.of(tangled(), CPU)
+    found, paths = borrowed.borrow(EntityIndex(graph), graph.catalogue, most), 0
+    facts = np.zeros((graph.items, graph.entities))
+    np.add.at(facts, (graph.facts.rows, graph.fact_entities), 1)
     for item in range(graph.items):
-        shared = chosen[:, item] @ chosen
-        others = (shared > 0) & (np.arange(graph.items) != item)
-        penalised = gram + np.diag(3 + crowd.POPULARITY_RIDGE * gram.diagonal())
-        weights = np.zeros(graph.items)
-        weights[others] = np.linalg.solve(penalised[others][:, others], gram[others, item])
-        sources, places = mined.sources[item].numpy(), mined.sources.rows == item
-        assert set(sources) == set(np.flatnonzero(others))
-        np.testing.assert_allclose(mined.ridge[places], weights[sources], atol=1e-5)
-        np.testing.assert_array_equal(mined.shared[places], shared[sources])
+        chosen = graph.histories.dense(graph.items).double().numpy()
+        chosen[:, item] = 0
+        others = facts * chosen.any(0)[:, None]
+        sizes = (others > 0).sum(0)
+        audience = chosen @ others @ (facts[item] * (sizes <= most_related) / (sizes + 10))
+        overlap = np.ceil(audience * (chosen.sum(1).clip(1) / 100) ** -0.6 * 256) / 256 @ chosen
+        merit, sources, places = overlap / (chosen.sum(0) + 10) ** 0.75, found.sources[item], found.sources.rows == item
+        np.testing.assert_allclose(merit[sources.numpy()], np.sort(merit[merit > 0])[::-1][:most], rtol=1e-6)
+        np.testing.assert_array_equal(found.overlap[places], overlap[sources.numpy()])
+        np.testing.assert_array_equal(found.people[places], ((audience > 0) @ chosen)[sources.numpy()])
+        paths += len(sources)
+    assert paths > 40
 
 
 def test_mining_in_small_groups_finds_the_planted_neighbours(monkeypatch):
@@ -92,7 +132,7 @@ def test_mining_in_small_groups_finds_the_planted_neighbours(monkeypatch):
 def test_every_edge_of_every_path_is_in_the_data(model):
     chosen, facts, checked = chosen_pairs(model.data), fact_triples(model.data), Counter()
     for user in model.data.users.index[:8]:
-        for item in model.data.items.index[::3]:
+        for item in {*model.data.items.index[::3], "i23"}:
             for path in model.explain(user, item).paths.itertuples():
                 start, first, middle, end = path.nodes
                 assert (start, first, end) == (user, path.history_item_id, item)
@@ -101,10 +141,15 @@ def test_every_edge_of_every_path_is_in_the_data(model):
                     assert {(first, path.relations[1], middle), (item, path.relations[2], middle)} <= facts
                 elif path.via == "user":
                     assert {(middle, first), (middle, item)} <= chosen and middle != user
+                elif path.via == "borrowed":
+                    entities = {entity for source, _, entity in facts if source == item}
+                    related = {source for source, _, entity in facts if entity in entities}
+                    fans = {who for who, other in chosen if other in related and (who, first) in chosen}
+                    assert path.people == len(fans) > 0 and item not in {other for _, other in chosen}
                 else:
                     assert path.people == sum((who, item) in chosen for who, other in chosen if other == first) > 0
                 checked[path.via] += 1
-    assert len(checked) == 2 and min(checked.values()) > 20
+    assert len(checked) == 2 + (model.name == "kpar-plus") and min(checked.values()) > 20
 
 
 def test_kpar_plus_lists_every_entity_path_with_both_roles(plus):

@@ -5,12 +5,15 @@ import pandas as pd
 import pytest
 import torch
 
-from core import Dataset, KparError, Recommender
+from core import MODELS, Dataset, KparError, Recommender
+from core.models.kpar_plus import PlusSettings
 from core.paths.graph import Graph
 from core.paths.ragged import Ragged
 from core.training.checkpoint import Checkpoint
 from core.training.loop import Run
+from core.training.optimizer import Group, Optimizer
 from core.training.plus_course import PlusCourse
+from core.training.replay import Padded
 from core.training.sampled_course import SampledCourse
 from core.training.validation import Validation, ndcg_at_10
 from tests.conftest import QUICK
@@ -23,9 +26,12 @@ def weights(model):
     return torch.cat([x.flatten().float() for x in model.view.scorer.model.state_dict().values()])
 
 
+def run_on(graph):
+    return Run(replace(Validation.hold_out(graph, 0, slow=False), graph=graph), lambda *_: None, Checkpoint())
+
+
 def course_on(kind, model, graph):
-    validation = replace(Validation.hold_out(graph, 0, slow=False), graph=graph)
-    return kind(model.view.scorer.model, Run(validation, lambda *_: None, Checkpoint()))
+    return kind(model.view.scorer.model, run_on(graph))
 
 
 def with_and_without(data, count=12):
@@ -42,11 +48,24 @@ def test_kpar_plus_never_sees_its_label(plus):
         for graph in graphs:
             fold = next(fold for fold in course_on(PlusCourse, plus, graph).folds if user in fold.users)
             history, items = Ragged.of_rows([graph.histories[user]]), torch.tensor([item, item])
-            cold = fold.encoder.index.graph.cold[items] | torch.tensor([True, False])
+            cold = fold.encoder.inputs.index.graph.cold[items] | torch.tensor([True, False])
             seen.append(fold.encoder.encode(items, cold).score(history)[:2])
         (having, chosen), (lacking, unchosen) = seen
         assert chosen.all() and not unchosen.any()
         torch.testing.assert_close(having, lacking, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("focus", [0, 0.2])
+def test_padding_a_lesson_changes_neither_its_loss_nor_its_gradients(plus, focus):
+    graph, settings = plus.view.graph, PlusSettings(batch_items=6, batch_cold_items=5, batch_users=5, focus=focus)
+    model = MODELS["kpar-plus"].build(graph, settings, 0)
+    course, padded, moves = PlusCourse(model, run_on(graph)), Padded(), 0
+    for step in range(12):
+        lesson = course.lesson(step, torch.Generator().manual_seed(step))
+        moves += padded.hold(lesson)
+        plain, roomy = (course.loss_of(*tensors) for tensors in (lesson, padded.tensors))
+        torch.testing.assert_close(*((x, *torch.autograd.grad(x, list(model.parameters()))) for x in (plain, roomy)))
+    assert 1 < moves < 12 and padded.tensors[1].shape != lesson.crowd_rows.shape
 
 
 @pytest.mark.parametrize("length", [2, 3, 4])
@@ -118,6 +137,19 @@ def test_training_stops_early_and_keeps_the_last_good_weights(monkeypatch):
     assert model.curve.step.tolist() == [2, 4, 6, 8]
     assert (model.validation["step"], model.validation["ndcg"]) == (2, 0.3)
     assert torch.equal(model.view.scorer.model.network.queries.weight, states[0])
+
+
+def test_the_optimizer_moves_as_pytorchs_adamw():
+    ours, theirs = ([torch.nn.Parameter(torch.linspace(-1, 1, size)) for size in (3, 5)] for _ in range(2))
+    optimizer = Optimizer([Group(ours[:1], 0.2, 0.3), Group(ours[1:], 0.02)])
+    groups = [{"params": theirs[:1], "lr": 0.1, "weight_decay": 0.3}, {"params": theirs[1:], "lr": 0.01}]
+    library = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0)
+    for step in range(5):
+        for x in *ours, *theirs:
+            x.grad = (x.detach() * step).cos()
+        optimizer.step(0.5)
+        library.step()
+    torch.testing.assert_close(ours, theirs)
 
 
 def test_validation_comes_out_of_the_graph_and_then_returns(model):

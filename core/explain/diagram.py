@@ -21,7 +21,7 @@ class Part:
     """A node, or an edge from `source` to `target`.
 
     Attributes:
-        kind: user, item, entity, crowd, more (several history items as one) or edge.
+        kind: user, item, entity, crowd, borrowed, more (several history items as one) or edge.
         column, row: A node's place. Rows are at least 1 apart and centred on 0.
         strands: The left-to-right lines that run through it.
         attention, value: Summed over its paths.
@@ -124,7 +124,7 @@ def path_diagram(why: Explanation, values: pd.Series | None = None) -> Diagram:
         if len(diagram.strands) + len(strands) > _MOST_STRANDS:
             break
         middle = _node(first["via"], first["nodes"][2], first["middle_name"])
-        if middle.kind == "crowd":
+        if middle.id is None:
             middle.key += first["history_item_id"]
         for chosen, part in strands:
             labels = [_roles(pd.Series(hop)) for hop in zip(*part["relations"], strict=True)]

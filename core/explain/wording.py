@@ -46,5 +46,9 @@ def through_crowd(people: int, item: str) -> str:
     return f"was chosen along with {item} by {crowd_words(people)}"
 
 
+def through_related(people: int, item: str) -> str:
+    return f"was chosen along with items related to {item} by {crowd_words(people)}"
+
+
 def through_user(user: str, item: str) -> str:
     return f"was chosen along with {item} by user {user}"

@@ -11,6 +11,7 @@ from torch import Tensor
 from core.devices import block_size
 from core.models.base import Abilities, Model, Scorer
 from core.models.pathset import OpenPath, PathSet, Routes, Via
+from core.models.plus_inputs import Inputs
 from core.models.plus_items import EncodedItems, EncodedPaths, ItemEncoder
 from core.models.plus_network import PlusNetwork, sink_weight
 from core.models.plus_pairs import Pairs
@@ -19,7 +20,7 @@ from core.models.settings import Settings
 from core.paths.changes import EditedGraph
 from core.paths.crowd import CrowdPaths, mine_crowd
 from core.paths.entity import EntityIndex
-from core.paths.graph import ROLE_BITS, Cohort, Graph
+from core.paths.graph import Cohort, Graph
 from core.paths.ragged import Ragged
 
 _SAVED_COLUMNS = ("label", "own", "affinity", "value")
@@ -33,10 +34,11 @@ class PlusSettings(Settings):
     batch_cold_items: int = 96
     batch_users: int = 512
     crowd_paths: int = 192
+    borrowed_paths: int = 48
     ridge: float = 0  # 0: chosen on held-out users
-    focus: float = 0.15
+    focus: float = 0
     shortened_share: float = 0.1
-    may_be_zero = ("batch_cold_items", "ridge", "focus", "shortened_share")
+    may_be_zero = ("batch_cold_items", "borrowed_paths", "ridge", "focus", "shortened_share")
 
 
 class KparPlus(Model):
@@ -50,8 +52,10 @@ class KparPlus(Model):
         self.register_buffer("ridge", torch.tensor(float(settings.ridge)))
 
     def mine(self, graph: Graph) -> ItemEncoder:
-        crowd = mine_crowd(graph, float(self.ridge), self.settings.crowd_paths)
-        return ItemEncoder(self.network, EntityIndex(graph), crowd)
+        return self._encoder(graph, mine_crowd(graph, float(self.ridge), self.settings.crowd_paths))
+
+    def _encoder(self, graph: Graph, mined: CrowdPaths) -> ItemEncoder:
+        return ItemEncoder(self.network, Inputs.of(EntityIndex(graph), mined, self.settings.borrowed_paths))
 
     def serve(self, graph: Graph, cache: dict[str, Tensor] | None = None) -> Scorer:
         if cache is None:
@@ -66,7 +70,7 @@ class KparPlus(Model):
         )
         mined = CrowdPaths(crowd.sources, crowd.label.float(), cache["ridge"])
         encoded = EncodedItems(self.network, graph, graph.catalogue, crowd, entity, cache["terms"])
-        return PlusScorer(self, ItemEncoder(self.network, EntityIndex(graph), mined), encoded, lasting=True)
+        return PlusScorer(self, self._encoder(graph, mined), encoded, lasting=True)
 
 
 class PlusScorer(Scorer):
@@ -77,11 +81,16 @@ class PlusScorer(Scorer):
 
     @cached_property
     def _single(self) -> SingleHistory:
-        return SingleHistory(self.encoded, self.encoder.index, self._basis)
+        return SingleHistory(self.encoded, self.encoder.inputs.index, self._basis)
 
     def cache(self) -> dict[str, Tensor]:
-        mined, encoded = self.encoder.mined, self.encoded
-        cache = {"ridge": mined.ridge, "terms": encoded.terms}
+        mined, encoded, warm = self.encoder.inputs.mined, self.encoded, ~self.graph.cold
+        ridge = torch.zeros_like(encoded.crowd.value)  # a borrowed path has none
+        ridge.masked_scatter_(
+            warm.repeat_interleave(encoded.crowd.sources.lengths),
+            mined.ridge[warm.repeat_interleave(mined.sources.lengths)],
+        )
+        cache = {"ridge": ridge, "terms": encoded.terms}
         for kind, paths in ("crowd", encoded.crowd), ("entity", encoded.entity):
             cache |= {f"{kind}.offsets": paths.sources.offsets, f"{kind}.sources": paths.sources.values}
             cache |= {f"{kind}.{name}": getattr(paths, name) for name in _SAVED_COLUMNS}
@@ -126,16 +135,17 @@ class PlusScorer(Scorer):
         return PathSet(Routes(*routes.unbind()), affinity.double(), value.double(), prior, sink_weight(log_sink))
 
     def open_path(self, cohort: Cohort, item: int, paths: PathSet, path: int) -> OpenPath:
-        graph, routes, network = self.graph, paths.routes, self.encoded.network
-        items, discount = graph.catalogue[item, None], torch.zeros((), device=graph.device)
-        if routes.via[path] == Via.CROWD:
-            sources = self.encoder.mined.sources
-            place = sources.offsets[items] + (sources[item] == routes.history_item[path]).nonzero()[0]
-            tokens = self.encoder.crowd_tokens(items, place)
+        routes, network, inputs = paths.routes, self.encoded.network, self.encoder.inputs
+        items, cold = self.graph.catalogue[item, None], self.graph.cold[item, None]
+        if routes.via[path] == Via.ENTITY:
+            found, role = (
+                inputs.entity(items, cold),
+                routes.middle[path] * self.graph.relations + routes.relation_in[path],
+            )
+            it = (found.sources.values == role) & (found.label == routes.relation_out[path])
+            tokens, discount = network.entity_tokens(found.strength[it])
         else:
-            entity = routes.middle[path, None] * graph.relations
-            fact = torch.searchsorted(graph.fact_keys, items << ROLE_BITS | entity + routes.relation_out[path])
-            popularity = (graph.popularity * ~graph.cold)[items].float()
-            tokens, discount = self.encoder.entity_tokens(entity + routes.relation_in[path], fact, popularity)
+            found = inputs.crowd(items, cold)
+            tokens, discount = network.crowd_tokens(found.strength[found.sources.values == routes.history_item[path]])
         attention = network.encoder.self_attention(tokens)[..., 0]
         return OpenPath(tokens[..., 0], attention, lambda variants: network.read(variants, discount))

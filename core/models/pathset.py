@@ -19,6 +19,7 @@ class Via(IntEnum):
     CROWD = 0
     USER = 1
     ENTITY = 2
+    BORROWED = 3
 
 
 @dataclass(frozen=True, eq=False)

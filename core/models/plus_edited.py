@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from core.devices import block_size
@@ -14,30 +13,12 @@ from core.models.base import Scorer
 from core.models.kpar_plus import PlusScorer
 from core.models.pathset import OpenPath, PathSet
 from core.models.plus_items import EncodedItems, EncodedPaths, ItemEncoder
+from core.paths.borrowed import MOST_RELATED
 from core.paths.changes import EditedGraph
 from core.paths.graph import ROLE_BITS, Cohort
 from core.paths.ragged import Ragged, occurrences
 
 _ROUNDING = 1e-3  # more than two ways of adding up the same logit in float32 differ by
-
-
-@dataclass(frozen=True, eq=False)
-class EditedEncoder(ItemEncoder):
-    origin: ItemEncoder
-
-    @cached_property
-    def _crowd_summary(self) -> Tensor:
-        graph = self.origin.index.graph
-        return F.pad(self.origin._crowd_summary, (0, 0, 0, self.index.graph.items - graph.items))
-
-    def read_entity_paths(self, roles: Tensor, facts: Tensor, popularity: Tensor) -> tuple[Tensor, Tensor]:
-        read = (self.network.read(*self.entity_tokens(*part)) for part in self._split(roles, facts, popularity))
-        affinity, value = map(torch.cat, zip(*read, strict=True))
-        return affinity, value
-
-    def describe(self, items: Tensor, popularity: Tensor) -> Tensor:
-        parts = self._split(items, popularity, self._crowd_summary[items])
-        return torch.cat([self.network.describe(self.index, *part) for part in parts])
 
 
 class EditedScorer(Scorer):
@@ -48,9 +29,17 @@ class EditedScorer(Scorer):
         self._latest: EncodedItems | None = None
 
     @cached_property
-    def _encoder(self) -> EditedEncoder:
+    def _encoder(self) -> ItemEncoder:
         saved = self.origin.encoder
-        return EditedEncoder(saved.network, saved.index.on(self.graph), saved.mined, saved)
+        return replace(saved, inputs=saved.inputs.on(saved.inputs.index.on(self.graph)))
+
+    @cached_property
+    def _borrows_anew(self) -> Tensor:
+        """Per item, whether it is cold and may have other related items than it had."""
+        graph, entities = self.graph, self.graph.changed_entities
+        sizes = (each.inputs.index.entity_totals[entities, 0] for each in (self.origin.encoder, self._encoder))
+        sharing = graph.items_with(entities[torch.minimum(*sizes) <= MOST_RELATED])
+        return graph.edited_items.index_fill(0, sharing, True) & graph.cold
 
     @cached_property
     def _is_changed(self) -> Tensor:
@@ -61,15 +50,13 @@ class EditedScorer(Scorer):
         if (latest := self._latest) and torch.equal(latest.items, items):
             return latest
         graph, saved = self.graph, self.origin.encoded
-        cold, changed = graph.cold[items], self._is_changed[items]
-        crowd = _spaced(saved.crowd.take(items[~cold]), (~cold).nonzero()[:, 0], len(items))
-        entity, terms = self._encoder.encode_facts(items[changed], cold[changed])
-        if not changed.all():
-            kept, order = items[~changed], changed.argsort(stable=True).argsort()
-            entity, terms = (
-                saved.entity.take(kept).then(entity).take(order),
-                torch.cat([saved.terms[kept], terms])[order],
-            )
+        encoder, changed, anew = self._encoder, self._is_changed[items], self._borrows_anew[items]
+        crowd = saved.crowd.take(items[~anew])
+        if anew.any():
+            crowd = crowd.merged(encoder.crowd(items[anew], anew[anew]), anew)
+        kept, fresh = items[~changed], (items[changed], graph.cold[items[changed]])
+        entity = saved.entity.take(kept).merged(encoder.entity(*fresh), changed)
+        terms = torch.cat([saved.terms[kept], encoder.terms(*fresh)])[changed.argsort(stable=True).argsort()]
         self._latest = encoded = EncodedItems(saved.network, graph, items, crowd, entity, terms)
         return encoded
 
@@ -113,25 +100,26 @@ class EditedScorer(Scorer):
         return self._knowing(self.graph.catalogue[item, None]).open_path(cohort, item, paths, path)
 
     def drift(self, items: Tensor, lengths: Tensor) -> Tensor:
-        """An item that was not edited keeps its paths, and only those through a changed entity take other numbers.
+        """Most items keep their paths, and only those through a changed entity take other numbers.
 
         If log weights move within a span s, at most s / 4 of the attention passes from one value to another.
         """
         graph, saved, drift = self.graph, self.origin.encoded, super().drift(items, lengths)
-        kept = ~graph.edited_items[items]
+        kept, encoder = ~(graph.edited_items | self._borrows_anew)[items], self._encoder
         items = items[kept]
         row, path = saved.entity.sources.locate(items)
         roles = saved.entity.sources.values[path]
         hit = occurrences(roles // graph.relations, graph.changed_entities).nonzero()[:, 0]
         row, path, roles = row[hit], path[hit], roles[hit]
         ends = items[row] << ROLE_BITS | roles - roles % graph.relations + saved.entity.label[path]
-        facts, popularity = torch.searchsorted(graph.fact_keys, ends), graph.popularity[items].float()
-        affinity, value = self._encoder.read_entity_paths(roles, facts, popularity[row])
+        facts, popularity = torch.searchsorted(graph.fact_keys, ends), graph.popularity[items[row]]
+        strength = encoder.inputs.entity_strength(roles, facts, popularity)
+        affinity, value = encoder.read(saved.network.entity_tokens, strength)
         affinity, value = (
             change.new_zeros(len(items)).scatter_reduce_(0, row, change.abs(), "amax")
             for change in (affinity - saved.entity.affinity[path], value - saved.entity.value[path])
         )
-        terms = self._encoder.describe(items, popularity) - saved.terms[items]
+        terms = encoder.terms(items, graph.cold[items]) - saved.terms[items]
         bases = saved.network.length_basis(lengths)
         prior, sink = (_greatest_products(terms[:, part], bases[:, part]) for part in range(2))
         passed = (affinity + torch.maximum(affinity, sink)) / 4

@@ -59,7 +59,8 @@ class Pairs:
         hit = self._has(source, pair).nonzero().view(-1)
         pair, path, source = pair.index_select(0, hit), path.index_select(0, hit), source.index_select(0, hit)
         people, zero = table.label.index_select(0, path), torch.zeros_like(pair)
-        return _found(table, path, pair, source, torch.full_like(pair, Via.CROWD), people.long(), zero, zero)
+        via = torch.where(self.graph.cold.index_select(0, self.items), Via.BORROWED, Via.CROWD).index_select(0, pair)
+        return _found(table, path, pair, source, via, people.long(), zero, zero)
 
     def by_entity(self, table: EncodedPaths) -> Found:
         graph, histories = self.graph, self.histories

@@ -137,10 +137,14 @@ class Graph:
     def sorted_roles(self) -> Tensor:
         return self.role_keys >> ITEM_BITS
 
-    def items_with(self, entities: Tensor) -> Tensor:
-        """The item of each fact that names one of these entities."""
+    def holders(self, entities: Tensor) -> tuple[Tensor, Tensor]:
+        """For each fact that names one of these entities: its place among them, and its item."""
         start, end = (torch.searchsorted(self.role_keys, (entities + x) * self.relations << ITEM_BITS) for x in (0, 1))
-        return self.role_keys.index_select(0, spread(start, end - start)[1]) & 2**ITEM_BITS - 1
+        place, fact = spread(start, end - start)
+        return place, self.role_keys.index_select(0, fact) & 2**ITEM_BITS - 1
+
+    def items_with(self, entities: Tensor) -> Tensor:
+        return self.holders(entities)[1]
 
     def of_users(self, users: Tensor) -> Graph:
         """The graph that only these users' interactions make."""

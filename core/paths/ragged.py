@@ -66,9 +66,9 @@ class Ragged:
     @cached_property
     def rows(self) -> Tensor:
         """The row of each value."""
-        return (
-            torch.zeros_like(self.values, dtype=torch.long) if len(self) == 1 else torch.repeat_interleave(self.lengths)
-        )
+        if len(self) == 1:
+            return self.offsets.new_zeros(len(self.values))
+        return torch.repeat_interleave(self.lengths, output_size=len(self.values))  # given, so a GPU need not wait
 
     def locate(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """For each value of the given rows: its place in `rows`, and its place in `values`."""

@@ -4,10 +4,11 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
+
+from core.training.optimizer import Optimizer
 
 
 @dataclass
@@ -29,10 +30,10 @@ class Checkpoint:
     path: Path | None = None
     run: str = ""
 
-    def save(self, model: nn.Module, optimizer: torch.optim.Optimizer, standing: Standing) -> None:
+    def save(self, model: nn.Module, optimizer: Optimizer, standing: Standing) -> None:
         if self.path is None:
             return
-        parts = {"model": model.state_dict(), "kept": standing.kept, **optimizer.state_dict()["state"]}
+        parts = {"model": model.state_dict(), "kept": standing.kept, "optimizer": optimizer.state}
         tensors = {f"{part}/{name}": x.contiguous() for part, named in parts.items() for name, x in named.items()}
         figures = json.dumps({name: value for name, value in vars(standing).items() if name != "kept"})
         partial = self.path.with_name(self.path.name + ".partial")
@@ -43,7 +44,7 @@ class Checkpoint:
         finally:
             partial.unlink(missing_ok=True)
 
-    def restore(self, model: nn.Module, optimizer: torch.optim.Optimizer) -> Standing | None:
+    def restore(self, model: nn.Module, optimizer: Optimizer) -> Standing | None:
         if self.path is None or not self.path.exists():
             return None
         parts: dict[str, dict[str, Tensor]] = {}
@@ -57,7 +58,7 @@ class Checkpoint:
                     parts.setdefault(part, {})[name] = file.get_tensor(key).clone()
         except SafetensorError:  # cut short by a power failure
             return None
-        model.load_state_dict(parts.pop("model"))
-        standing = Standing(**json.loads(metadata["standing"]), kept=parts.pop("kept", {}))
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": {int(key): x for key, x in parts.items()}})
-        return standing
+        model.load_state_dict(parts["model"])
+        for name, tensor in optimizer.state.items():
+            tensor.copy_(parts["optimizer"][name])
+        return Standing(**json.loads(metadata["standing"]), kept=parts.get("kept", {}))

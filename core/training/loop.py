@@ -13,6 +13,7 @@ from core.devices import generator_for
 from core.errors import KparError
 from core.models.base import Model
 from core.training.checkpoint import Checkpoint, Standing
+from core.training.optimizer import Group, Optimizer
 from core.training.validation import Validation
 
 Progress = Callable[[float, str], None]  # the share that is done, and what is going on
@@ -46,12 +47,18 @@ class Course(ABC):
         return cls(model, run).descend()
 
     @abstractmethod
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        """For AdamW, each with its peak `lr`."""
+    def parameter_groups(self) -> list[Group]:
+        """Every parameter, in groups that learn alike."""
 
     @abstractmethod
     def loss(self, step: int, random: torch.Generator) -> Tensor:
         """Depends only on the step, the seed and the weights, so that a resumed run ends where a whole one does."""
+
+    def backward(self, step: int, random: torch.Generator) -> Tensor:
+        """Sets the gradients, and gives the loss."""
+        loss = self.loss(step, random)
+        loss.backward()
+        return loss.detach()
 
     def rate(self, step: int) -> float:
         """The share of the peak learning rate: a short warm-up, then half a cosine."""
@@ -68,24 +75,18 @@ class Course(ABC):
 
     def descend(self) -> Curve:
         model, checkpoint = self.model, self.run.checkpoint
-        optimizer = torch.optim.AdamW(self.parameter_groups(), betas=(0.9, 0.99), weight_decay=0, fused=True)
-        peaks = [group["lr"] for group in optimizer.param_groups]
+        optimizer = Optimizer(self.parameter_groups())
         standing = checkpoint.restore(model, optimizer) or Standing()
         checks = {math.ceil(self.steps * (check + 1) / self.checks) for check in range(self.checks)}
         total, since = torch.zeros((), device=self.graph.device), standing.step
         while standing.step < self.steps and standing.setbacks < _PATIENCE:
             step = standing.step
             self.run.progress(step / self.steps, "Training")
-            for group, peak in zip(optimizer.param_groups, peaks, strict=True):
-                group["lr"] = peak * self.rate(step)
             model.train()
-            loss = self.loss(step, generator_for(self.graph.device, model.seed, step))
-            optimizer.zero_grad()
-            loss.backward()
+            total += self.backward(step, generator_for(self.graph.device, model.seed, step))
             if self.clip_norm < math.inf:
                 torch.nn.utils.clip_grad_norm_(model.parameters(), self.clip_norm, foreach=True)
-            optimizer.step()
-            total += loss.detach()
+            optimizer.step(self.rate(step))
             standing.step += 1
             if standing.step in checks:
                 self._check(standing, float(total) / (standing.step - since))

@@ -1,25 +1,30 @@
 """Training `kpar-plus`: a step scores some items for one fold of users, on paths mined from everyone else."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from core.devices import generator_for
+from core.devices import generator_for, shuffled
 from core.models.kpar_plus import KparPlus
+from core.models.plus_inputs import ItemInputs, PathInputs
 from core.models.plus_items import ItemEncoder
 from core.paths.crowd import choose_ridge
+from core.paths.evidence import Evidence
 from core.paths.graph import Cohort, Graph
 from core.paths.ragged import Ragged
 from core.training.loop import Course, Run
+from core.training.optimizer import Group
+from core.training.plus_lesson import Lesson
+from core.training.replay import Replay
 from core.training.validation import ndcg_at_10
 
 FOLDS = 4
 # The network is small: further folds would cost their mining and teach it nothing new.
 _ENOUGH_INTERACTIONS = 300_000
-_SHORT_HISTORY = 10
+_SHORT_HISTORY, _CHECKED_ITEMS = 10, 1024
+_MOST_COLD_ITEMS = 4096  # each costs a pass over the interactions, to borrow its paths
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,23 @@ class Fold:
     users: Tensor
     own: Graph
     encoder: ItemEncoder
+
+
+@dataclass(frozen=True, eq=False)
+class Syllabus:
+    """The inputs of all the items that a fold is shown. Each row of `steps` holds some places among them."""
+
+    items: Tensor
+    steps: Tensor
+    paths: tuple[PathInputs, PathInputs]
+    inputs: ItemInputs
+
+    @staticmethod
+    def of(fold: Fold, items: Tensor, cold: Tensor) -> "Syllabus":
+        inputs = fold.encoder.inputs
+        keys, steps = (2 * items + (cold | inputs.index.graph.cold[items])).unique(return_inverse=True)
+        shown = keys // 2, keys % 2 > 0
+        return Syllabus(shown[0], steps, (inputs.crowd(*shown), inputs.entity(*shown)), inputs.item(*shown))
 
 
 class PlusCourse(Course):
@@ -44,11 +66,18 @@ class PlusCourse(Course):
         # A twentieth of the items are never shown cold, so that validation can.
         has_facts = (graph.facts.lengths > 0) & ~graph.cold
         drawn = torch.rand(graph.items, generator=random, device=graph.device) < 0.05
-        self.cold_check = (has_facts & drawn).nonzero()[:1024, 0]
-        self.warm_chance = graph.popularity**0.75
-        self.cold_chance = has_facts.float().index_fill_(0, self.cold_check, 0)
-        self.warm_count = min(model.settings.batch_items, int(self.warm_chance.count_nonzero()))
-        self.cold_count = min(model.settings.batch_cold_items, int(self.cold_chance.count_nonzero()))
+        self.cold_check = (has_facts & drawn).nonzero()[:256, 0]
+        cold_chance = has_facts.index_fill(0, self.cold_check, False)
+        cold_chance[cold_chance.nonzero()[shuffled(int(cold_chance.sum()), graph.device)[_MOST_COLD_ITEMS:]]] = False
+        settings, turns = model.settings, -(-self.steps // len(self.folds))
+        self.syllabi = []
+        for fold in self.folds:
+            cold = _draw(cold_chance.double(), turns, settings.batch_cold_items, random)
+            warm = _draw(graph.popularity.double() ** 0.75, turns, settings.batch_items, random)
+            items = torch.cat([cold, warm, warm[:, :1]], 1)  # a lesson's last item does not count
+            self.syllabi.append(
+                Syllabus.of(fold, items, graph.catalogue.new_tensor(range(items.shape[1])) < cold.shape[1])
+            )
 
     def _mine_folds(self, fold_of: Tensor) -> list[Fold]:
         folds: list[Fold] = []
@@ -61,39 +90,46 @@ class PlusCourse(Course):
                 folds.append(Fold((fold_of == number).nonzero()[:, 0], own, self.model.mine(others)))
         return folds
 
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        return [{"params": self.model.parameters(), "lr": self.model.settings.learning_rate}]
+    def parameter_groups(self) -> list[Group]:
+        return [Group(list(self.model.parameters()), self.model.settings.learning_rate)]
 
     def loss(self, step: int, random: torch.Generator) -> Tensor:
-        fold = self.folds[step % len(self.folds)]
-        items = torch.cat(
-            [
-                _draw(self.cold_chance, self.cold_count, random),
-                _draw(self.warm_chance, self.warm_count, random),
-            ]
-        )
-        cold = fold.encoder.index.graph.cold[items]
-        cold[: self.cold_count] = True
-        users, chance = self._draw_users(fold.own, items, random)
-        settings, encoded = self.model.settings, fold.encoder.encode(items, cold)
-        scores = encoded.score(_shown_histories(fold.own.histories.take(users), settings.shortened_share, random))
-        chose = fold.own.audiences.take(items).within(users, fold.own.users).dense(len(users))
+        return self.loss_of(*self.lesson(step, random))
+
+    def loss_of(self, *lesson: Tensor) -> Tensor:
+        return Lesson(*lesson).loss(self.model.network, self.graph, self.model.settings.focus)
+
+    def backward(self, step: int, random: torch.Generator) -> Tensor:
+        if self.graph.device.type != "cuda":
+            return super().backward(step, random)
+        return self._replay(lambda: self.lesson(step, random))
+
+    @cached_property
+    def _replay(self) -> Replay:
+        return Replay(self.loss_of, list(self.model.parameters()))
+
+    def lesson(self, step: int, random: torch.Generator) -> Lesson:
+        turn, number = divmod(step, len(self.folds))
+        fold, syllabus = self.folds[number], self.syllabi[number]
+        places = syllabus.steps[turn]
+        items, (crowd, entity) = syllabus.items[places], (paths.take(places) for paths in syllabus.paths)
+        fans = fold.own.audiences.take(items)
+        users, chance = self._draw_users(fold.own, fans, random)
+        histories = _shown_histories(fold.own.histories.take(users), self.model.settings.shortened_share, random)
+        chose = fans.within(users, fold.own.users).dense(len(users))
         # Each user has two columns: the first counts where they chose the item, and the second where they did not.
         labels = torch.cat([torch.ones_like(chose), torch.zeros_like(chose)], 1)
-        weight = torch.cat([chose, 1 - chose], 1) * (2 / chance / (1 / chance).mean()).repeat(2)
-        loss = F.binary_cross_entropy_with_logits(scores.logits, labels, weight)
-        if not settings.focus:
-            return loss
-        # Among equally good fits, prefer one where a likely recommendation rests on a few paths that can be shown.
-        reward = encoded.concentration(scores) * scores.logits.detach().sigmoid().square() * weight
-        return loss - settings.focus * reward[self.cold_count :].mean()
+        weights = torch.cat([chose, 1 - chose], 1) / (chance * (1 / chance).sum() * len(items)).repeat(2)
+        weights[-1] = 0
+        evidence = Evidence(self.graph, items, crowd.sources, entity.sources)
+        return Lesson.of((crowd, entity), syllabus.inputs.take(places), evidence, histories, labels, weights)
 
-    def _draw_users(self, fold: Graph, items: Tensor, random: torch.Generator) -> tuple[Tensor, Tensor]:
-        """Users, and the chance that each had. In a large fold, half are drawn for having chosen one of `items`."""
+    def _draw_users(self, fold: Graph, fans: Ragged, random: torch.Generator) -> tuple[Tensor, Tensor]:
+        """Users, and the chance that each had. In a large fold, half are drawn from the `fans` of the items."""
         wanted = self.model.settings.batch_users
         if fold.users <= wanted:
             return fold.everyone.users, torch.ones(fold.users, device=fold.device)
-        interest = torch.bincount(fold.audiences.take(items).values, minlength=fold.users).sqrt()
+        interest = torch.bincount(fans.values, minlength=fold.users).sqrt()
         chance = (wanted / 2 * (1 / fold.users + interest / interest.sum().clamp(min=1))).clamp(max=1)
         drawn = torch.rand(fold.users, generator=random, device=fold.device) < chance
         drawn[chance.argmax()] = True
@@ -102,7 +138,9 @@ class PlusCourse(Course):
 
     def validate(self) -> dict[str, float | None]:
         encoder, validation = self.folds[0].encoder, self.run.validation
-        encoded = encoder.encode(validation.items, encoder.index.graph.cold[validation.items])
+        popular = self.graph.popularity[validation.items].argsort(descending=True, stable=True)[:_CHECKED_ITEMS]
+        validation = replace(validation, items=validation.items[popular])
+        encoded = encoder.encode(validation.items, encoder.inputs.index.graph.cold[validation.items])
 
         def logits(cohort: Cohort, _: Tensor) -> Tensor:
             return encoded.score(cohort.histories).logits.T
@@ -116,9 +154,12 @@ class PlusCourse(Course):
         return figures
 
 
-def _draw(chance: Tensor, count: int, random: torch.Generator) -> Tensor:
-    """Distinct items, in proportion to their chance."""
-    return (chance / torch.empty_like(chance).exponential_(generator=random)).topk(count).indices
+def _draw(chance: Tensor, steps: int, count: int, random: torch.Generator) -> Tensor:
+    """Steps × up to `count` items, each as often as its chance says, give or take one."""
+    count = min(count, int(chance.count_nonzero()))
+    spots = torch.randperm(steps * count, generator=random, device=chance.device).double()
+    spots += torch.rand(1, generator=random, device=chance.device)
+    return torch.searchsorted(chance.cumsum(0), spots / len(spots) * chance.sum(), right=True).view(steps, count)
 
 
 def _shown_histories(whole: Ragged, shortened_share: float, random: torch.Generator) -> Ragged:

@@ -1,7 +1,6 @@
 """Training by propagation: a step predicts some interactions from the graph without them."""
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,6 +9,7 @@ from core.devices import generator_for
 from core.models.propagation import Lesson, PropagationModel
 from core.paths.ragged import occurrences
 from core.training.loop import Course, Run
+from core.training.optimizer import Group
 
 _SHARING = 16  # this many pairs share their negatives, whose scores are then one small matrix product
 
@@ -26,13 +26,10 @@ class PropagationCourse(Course):
         self.edges, self.warm = model.wire(self.graph), self.graph.popularity.nonzero()[:, 0]
         self.chosen = histories.rows * self.graph.items + histories.values
 
-    def parameter_groups(self) -> list[dict[str, Any]]:
+    def parameter_groups(self) -> list[Group]:
         model, rate, decay = self.model, self.model.settings.learning_rate, self.model.settings.decay
         network = [x for x in model.parameters() if x is not model.node and x is not model.user]
-        return [
-            {"params": [model.node, model.user], "lr": rate, "weight_decay": decay},
-            {"params": network, "lr": rate * model.network_rate, "weight_decay": decay},
-        ]
+        return [Group([model.node, model.user], rate, decay), Group(list(network), rate * model.network_rate, decay)]
 
     def loss(self, step: int, random: torch.Generator) -> Tensor:
         histories, device = self.graph.histories, self.graph.device

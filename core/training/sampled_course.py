@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -13,6 +12,7 @@ from core.models.sampled import SampledModel
 from core.paths.ragged import occurrences
 from core.paths.sampled import PathSampler
 from core.training.loop import Course, Run
+from core.training.optimizer import Group
 
 _MOST_POSITIVES = 2**20  # in one round, whose paths are all in memory
 
@@ -42,11 +42,11 @@ class SampledCourse(Course):
         self.sampler = PathSampler(self.graph)
         self.round: Round | None = None
 
-    def parameter_groups(self) -> list[dict[str, Any]]:
+    def parameter_groups(self) -> list[Group]:
         settings, nodes = self.model.settings, self.model.node.weight
         return [
-            {"params": [nodes], "lr": settings.node_learning_rate, "weight_decay": settings.node_decay},
-            {"params": [x for x in self.model.parameters() if x is not nodes], "lr": settings.learning_rate},
+            Group([nodes], settings.node_learning_rate, settings.node_decay),
+            Group([x for x in self.model.parameters() if x is not nodes], settings.learning_rate),
         ]
 
     def loss(self, step: int, random: torch.Generator) -> Tensor:

@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from core.data.dataset import Dataset
-from core.data.folders import read_manifest, writing
+from core.data.folders import FORMAT_VERSION, read_manifest, writing
 from core.data.store import read_tables, write_tables
 from core.devices import choose_device
 from core.errors import KparError, checked_seed
@@ -23,6 +23,7 @@ from core.paths.graph import Graph
 from core.training.catalog import recipe_for
 from core.training.checkpoint import Checkpoint
 from core.training.loop import Curve, Progress, Run
+from core.training.migrations import migrated_settings, migrated_weights
 from core.training.validation import Validation
 
 
@@ -54,7 +55,9 @@ def train(
     model = recipe.build(validation.graph, chosen, seed)
     saved = Checkpoint()
     if checkpoint:
-        saved = Checkpoint(Path(checkpoint), json.dumps([data.digest, name, asdict(chosen), seed, graph.device.type]))
+        saved = Checkpoint(
+            Path(checkpoint), json.dumps([FORMAT_VERSION, data.digest, name, asdict(chosen), seed, graph.device.type])
+        )
     curve = recipe.fit(model, Run(validation, lambda share, text: report(0.9 * share, text), saved))
     report(0.9, "Preparing to serve")
     with torch.no_grad():
@@ -88,8 +91,8 @@ def load_trained(path: str | Path, device: str) -> Trained:
         # Copies: the file may be replaced later, and its unaligned tensors would round differently.
         return {key: x.to(place, copy=True) for key, x in load_file(Path(path, f"{name}.safetensors")).items()}
 
-    model = recipe.build(graph, recipe.settings.of(manifest["settings"]), manifest["seed"])
-    model.load_state_dict(tensors("weights"))
+    model = recipe.build(graph, recipe.settings.of(migrated_settings(manifest)), manifest["seed"])
+    model.load_state_dict(migrated_weights(manifest, tensors("weights"), model.state_dict()))
     with torch.no_grad():
         scorer = model.eval().requires_grad_(False).serve(graph, tensors("paths"))
     return Trained(manifest["model"], data, scorer, manifest["curve"], manifest["seconds"])

@@ -36,7 +36,7 @@ def reason(why: core.Explanation) -> tuple[str, *tuple[object, ...]]:
         more = f" and {text.count(len(others), 'other chosen item')}" if others else ""
         template = f"Taken together, the {len(paths):,} paths through {{}} count most for {{}}: they start from {{}}"
         return f"{template}{more}.", middle, why.item_name, first
-    link = "they share {}" if best["via"] == "entity" else "{} chose both"
+    link = {"entity": "they share {}", "borrowed": "{} chose it and related items"}.get(best["via"], "{} chose both")
     return f"The path from {{}} counts most for {{}}: {link}.", first, why.item_name, middle
 
 

@@ -93,7 +93,7 @@ def test_replacing_needs_force_and_a_folder_that_is_wholly_ours(saved, write):
             lambda content: content.replace(b'"digest"', b'"other"'),
             "manifest.json was altered",
         ),
-        ("manifest.json", lambda content: json.dumps({**json.loads(content), "format": 2}).encode(), "newer"),
+        ("manifest.json", lambda content: json.dumps({**json.loads(content), "format": 99}).encode(), "newer"),
     ],
 )
 def test_a_damaged_or_newer_folder_is_refused_by_name(saved, name, spoil, message):
