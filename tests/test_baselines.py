@@ -88,7 +88,7 @@ def test_fact_ridge_is_a_ridge_from_either_side_and_forgets_an_item_made_cold(gr
     torch.testing.assert_close(scorer.logits(graph.everyone), expected(warm))
     torch.testing.assert_close(scorer.logits(graph.everyone.take(torch.arange(3))), expected(warm)[:3])
     cold = graph.catalogue == 3
-    edited = scorer.on(replace(graph, made_cold=cold), cold.nonzero()[0]).logits(graph.everyone)
+    edited = scorer.on(replace(graph, made_cold=cold)).logits(graph.everyone)
     torch.testing.assert_close(edited, torch.where(cold, expected(warm & ~cold), expected(warm)))
 
 

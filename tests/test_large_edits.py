@@ -141,3 +141,13 @@ def test_a_forgotten_what_if_takes_its_answers_along(plus):
         model.edit(new_items={f"x{number}": []})
     gc.collect()
     assert first() is None
+
+
+def test_new_items_are_found_by_id_and_by_name_however_they_are_stacked(plus):
+    first = plus.edit(new_items={"x one": []})
+    both = first.edit(new_items={"x two": []})
+    assert both.search("item", "x ").id.tolist() == ["x one", "x two"]
+    assert both.rank("u5", ["x two", "i3", "x one"]).name.tolist() == ["x two", "i3", "x one"]
+    assert first.describe("item", ["x two"]).empty
+    with pytest.raises(KparError, match="already is an item"):
+        both.edit(new_items={"x one": []})

@@ -43,7 +43,12 @@ class Directory:
         return len(self.table)
 
     def __contains__(self, key: object) -> bool:
-        return str(key) in self.table.index
+        return self._find(str(key)) is not None
+
+    def _find(self, key: str) -> int | None:
+        place = self.table.index.get_loc(key) if key in self.table.index else None
+        assert place is None or isinstance(place, int)  # ids are unique
+        return place
 
     @cached_property
     def ids(self) -> NDArray[np.object_]:
@@ -74,12 +79,10 @@ class Directory:
         return _fold(self.table["name"])
 
     def place(self, key: object) -> int:
-        if key not in self:
+        if (place := self._find(str(key))) is None:
             similar = self.search(str(key), np.zeros(len(self)), 1) if not str(key).isdigit() else []
             hint = "".join(f" {self.names[place]!r} has the id {self.ids[place]!r}." for place in similar)
             raise KparError(f"Unknown {self.noun} id {str(key)!r}.{hint}")
-        place = self.table.index.get_loc(str(key))
-        assert isinstance(place, int)  # ids are unique
         return place
 
     def places(self, keys: Iterable[object]) -> list[int]:
@@ -111,12 +114,23 @@ class Directory:
             if key in self or times > 1:
                 article = "an" if self.noun == "item" else "a"
                 raise KparError(f"There already is {article} {self.noun} with the id {key!r}.")
-        if not fresh:
-            return self
-        index = pd.Index(fresh, name=self.table.index.name)
-        return Directory(self.noun, pd.concat([self.table, pd.DataFrame({"name": fresh}, index=index)]))
+        return _Grown(self, fresh) if fresh else self
 
     def unused(self, key: str) -> str:
         while key in self:
             key += "*"
         return key
+
+
+class _Grown(Directory):
+    """A directory with a few more members. It shares the texts and the index of the others."""
+
+    def __init__(self, before: Directory, fresh: list[str]) -> None:
+        table = pd.DataFrame({"name": fresh}, index=pd.Index(fresh, name=before.table.index.name))
+        super().__init__(before.noun, pd.concat([before.table, table]))
+        self.ids, self.names = (np.concatenate([old, np.array(fresh, object)]) for old in (before.ids, before.names))
+        self._saved: Directory = before._saved if isinstance(before, _Grown) else before
+        self._places = {key: place for place, key in enumerate(self.ids[len(self._saved) :], len(self._saved))}
+
+    def _find(self, key: str) -> int | None:
+        return self._places[key] if key in self._places else self._saved._find(key)

@@ -57,7 +57,7 @@ def edit_items(
 
     graph = EditedGraph.after(view.graph, len(items), keys(new_items, add), keys(remove), view.tensor(cold))
     origin, changed = view.origin or view, graph.changed_items
-    scorer = origin.scorer.on(graph, changed) if len(changed) else origin.scorer
+    scorer = origin.scorer.on(graph) if len(changed) else origin.scorer
     unknown_facts = tuple(dict.fromkeys(unknown))
     return replace(view, scorer=scorer, items=items, changed=changed, origin=origin, unknown_facts=unknown_facts)
 

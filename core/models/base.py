@@ -89,8 +89,8 @@ class Scorer(ABC):
         """
         return torch.full((len(items),), torch.inf, device=items.device)
 
-    def on(self, graph: EditedGraph, changed: Tensor) -> Scorer:
-        """The same weights on an edited graph, where only the `changed` items can score differently."""
+    def on(self, graph: EditedGraph) -> Scorer:
+        """The same weights on an edit of the graph. Only its `changed_items` may score differently."""
         return self.model.serve(graph)
 
     def cache(self) -> dict[str, Tensor]:

@@ -71,7 +71,7 @@ class FactScorer(Scorer):
         # An item that was made cold must not learn from its own audience.
         self.blind = FactRegression(learnt, ~graph.cold, ridge) if graph.made_cold.any() else None
 
-    def on(self, graph: Graph, changed: Tensor) -> Scorer:
+    def on(self, graph: Graph) -> Scorer:
         return FactScorer(self.model, graph, self.learnt, self.regression.ridge)
 
     def block(self, items: int) -> int:

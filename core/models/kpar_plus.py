@@ -111,7 +111,7 @@ class PlusScorer(Scorer):
     def priors(self, cohort: Cohort, items: Tensor) -> Tensor:
         return self.encoded.network.length_basis(cohort.histories.lengths)[:, 0] @ self.encoded.terms[items, 0].T
 
-    def on(self, graph: EditedGraph, changed: Tensor) -> Scorer:
+    def on(self, graph: EditedGraph) -> Scorer:
         from core.models.plus_edited import EditedScorer  # which builds on this class
 
         return EditedScorer(self, graph)

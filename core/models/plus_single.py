@@ -1,7 +1,7 @@
 """Scoring the whole catalogue for one history, from only the paths that leave its items and their roles."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 import torch
 from torch import Tensor
@@ -56,9 +56,13 @@ class SingleHistory:
             parts = [(sources, x.sources.rows, _carried(x.affinity.exp(), x.value)) for x, sources in self._tables]
             sources, ends, carried = map(torch.cat, zip(*parts, strict=True))
             self._departures = Departures(sources, ends, carried, self._sources)
+        self._latest = lru_cache(8)(lambda history: self._score(graph.catalogue.new_tensor(history)))
 
     def logits(self, history: Tensor) -> Tensor:
-        """What `EncodedItems.score` gives."""
+        """What `EncodedItems.score` gives. A search is slow, and a page asks several things of one history."""
+        return self._score(history) if self._departures else self._latest(tuple(history.tolist())).clone()
+
+    def _score(self, history: Tensor) -> Tensor:
         encoded = self._encoded
         items, length = encoded.graph.items, history.numel()
         roles = self._source_of_fact.index_select(0, encoded.graph.facts.locate(history)[1])

@@ -13,13 +13,16 @@ from core.paths.graph import ROLE_BITS, Graph, by_role
 from core.paths.ragged import Ragged, occurrences, sum_by
 
 
-def spliced(ascending: Tensor, added: Tensor, removed: Tensor) -> Tensor:
-    """Distinct keys with some put in that they lack, and some taken out that they have."""
-    edits, order = torch.cat([added, removed]).sort()
-    first, *rest = ascending.tensor_split(torch.searchsorted(ascending, edits).tolist())
+def spliced(ascending: Tensor, added: Tensor, removed: Tensor, beside: tuple[Tensor, Tensor] | None = None) -> Tensor:
+    """Distinct keys with some put in that they lack, and some taken out that they have.
+
+    `beside` holds a value for each of the keys and for each added one, to be given in their stead.
+    """
+    (edits, order), (old, new) = torch.cat([added, removed]).sort(), beside or (ascending, added)
+    first, *rest = old.tensor_split(torch.searchsorted(ascending, edits).tolist())
     pieces = [first]
-    for place, (piece, is_added) in enumerate(zip(rest, (order < len(added)).tolist(), strict=True)):
-        pieces += [edits[place : place + 1], piece] if is_added else [piece[1:]]
+    for place, piece in zip(order.tolist(), rest, strict=True):
+        pieces += [new[place : place + 1], piece] if place < len(added) else [piece[1:]]
     return torch.cat(pieces)
 
 
@@ -46,7 +49,8 @@ class EditedGraph(Graph):
         lengths = F.pad(origin.facts.lengths, (0, items - origin.items))
         for keys, step in (added, 1), (removed, -1):
             lengths = lengths.index_add(0, keys >> ROLE_BITS, torch.full_like(keys, step))
-        facts = Ragged.of_lengths(lengths, spliced(origin.fact_keys, added, removed).bitwise_and_(2**ROLE_BITS - 1))
+        roles = spliced(origin.fact_keys, added, removed, (origin.facts.values, added % 2**ROLE_BITS))
+        facts = Ragged.of_lengths(lengths, roles)
         made_cold = F.pad(graph.made_cold, (0, items - graph.items)).index_fill(0, cold, True)
         sizes = origin.entities, origin.relations
         return EditedGraph(origin.histories, facts, made_cold, origin.links, *sizes, origin, added, removed)
@@ -101,7 +105,7 @@ class EditedGraph(Graph):
         """Those whose paths, or the strength of whose paths, may differ for an item that was not edited."""
         items, roles, steps = self.fact_edits
         distinct, role = roles.unique(return_inverse=True)
-        before = occurrences(distinct, self.origin.sorted_roles)
+        before = torch.bincount(self.origin.role_holders(distinct)[0], minlength=len(distinct))
         # An item that no one chose adds nothing to an entity's size; at most it opens or closes a rare role.
         rare = torch.minimum(before, before + sum_by(role, steps, len(distinct))) <= 1
         return (roles[rare[role] | (self.popularity[items] > 0)] // self.relations).unique()

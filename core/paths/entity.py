@@ -48,8 +48,11 @@ class EntityIndex:
         if graph.items > self.graph.items:
             index.item_totals = F.pad(self.item_totals, (0, 0, 0, graph.items - self.graph.items))
         if len(unseen := roles[occurrences(roles, self.roles) == 0].unique()):
-            index.roles, places = spliced(self.roles, unseen, unseen[:0]), torch.searchsorted(self.roles, unseen)
-            index.holders, index.role_totals = (_with_zeros(x, places) for x in (self.holders, self.role_totals))
+            index.roles = spliced(self.roles, unseen, unseen[:0])
+            index.holders, index.role_totals = (
+                spliced(self.roles, unseen, unseen[:0], (table, table.new_zeros(len(unseen), *table.shape[1:])))
+                for table in (self.holders, self.role_totals)
+            )
         role = torch.searchsorted(index.roles, roles)
         index.holders = index.holders.index_add(0, role, steps)
         index.role_totals = index.role_totals.index_add(0, role, index.item_totals[items] * steps[:, None])
@@ -81,9 +84,3 @@ class EntityIndex:
             columns += [others.log1p(), (audience / each).log1p(), logged / each * some, some]
             columns.append((squared / each - (logged / each) ** 2).clamp(min=0).log1p() * some)
         return torch.stack(columns, 1).float()
-
-
-def _with_zeros(table: Tensor, places: Tensor) -> Tensor:
-    """With a row of zeros before each of these ascending places."""
-    zeros = table.new_zeros(1, *table.shape[1:])
-    return torch.cat([part for piece in table.tensor_split(places.tolist()) for part in (zeros, piece)][1:])

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from core.paths.graph import Graph
-from core.paths.ragged import Ragged, matches
+from core.paths.ragged import Ragged
 
 # The commonest roles, such as genres, make most of the matches: a dense product counts those far faster.
 _DENSE_ROLES = 32
@@ -19,8 +19,7 @@ class Evidence:
 
     def __init__(self, graph: Graph, items: Tensor, crowd: Ragged, entity: Ragged) -> None:
         roles, role_of_path = entity.values.unique(return_inverse=True)
-        role, place = matches(roles, graph.sorted_roles)
-        holder = graph.facts.rows[graph.role_order[place]]
+        role, holder = graph.role_holders(roles)
         role_row = torch.bincount(role, minlength=len(roles)).argsort(descending=True, stable=True).argsort()
         row = role_row[role]
         dense = row < _DENSE_ROLES

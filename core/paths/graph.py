@@ -124,24 +124,19 @@ class Graph:
         return torch.bincount(self.item_entity_pairs[1], minlength=self.entities)
 
     @cached_property
-    def role_order(self) -> Tensor:
-        """The facts in order of their roles."""
-        return self.facts.values.argsort(stable=True)
-
-    @cached_property
     def role_keys(self) -> Tensor:
         """One ascending number a fact, in order of their roles."""
         return by_role(self.fact_keys).sort().values
 
-    @cached_property
-    def sorted_roles(self) -> Tensor:
-        return self.role_keys >> ITEM_BITS
+    def role_holders(self, roles: Tensor, span: int = 1) -> tuple[Tensor, Tensor]:
+        """For each fact with one of these roles, or of the `span` from it on: that role's place, and the item."""
+        start, end = (torch.searchsorted(self.role_keys, (roles + x) << ITEM_BITS) for x in (0, span))
+        place, fact = spread(start, end - start)
+        return place, self.role_keys.index_select(0, fact) & 2**ITEM_BITS - 1
 
     def holders(self, entities: Tensor) -> tuple[Tensor, Tensor]:
         """For each fact that names one of these entities: its place among them, and its item."""
-        start, end = (torch.searchsorted(self.role_keys, (entities + x) * self.relations << ITEM_BITS) for x in (0, 1))
-        place, fact = spread(start, end - start)
-        return place, self.role_keys.index_select(0, fact) & 2**ITEM_BITS - 1
+        return self.role_holders(entities * self.relations, self.relations)
 
     def items_with(self, entities: Tensor) -> Tensor:
         return self.holders(entities)[1]
