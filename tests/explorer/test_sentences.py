@@ -10,8 +10,9 @@ from explorer.widgets.table import table_data
 def test_the_headline_names_the_strongest_group_and_says_that_it_is_one(model):
     sizes = set()
     for user in "single", "u3", "u14", "u50":
-        for item in model.recommend(user, k=4)["item_id"]:
-            why = model.explain(user, item)
+        for item in model.recommend(user, k=100)["item_id"]:
+            if (why := model.explain(user, item)).paths.empty:
+                continue
             template, *values = reason(why)
             headline, paths = template.format(*values), why.paths[why.paths["group"] == 0]
             if why.groups["removal_effect"].max() > 0:

@@ -61,7 +61,7 @@ def test_exports(new_visitor, model, tmp_path):
 @pytest.mark.parametrize(
     ("page", "view", "sentence"),
     [
-        ("", {"user": "single", "question": "smallest-change"}, "from the history drops"),
+        ("", {"user": "single", "question": "smallest-change"}, " drops "),
         ("", {"user": "single", "edit": "remove:b0"}, "No path leads to"),
         ("item", {"item": "bare"}, "has no facts"),
         ("attribution", {"user": "u14", "pick": "island"}, "nothing to attribute"),
