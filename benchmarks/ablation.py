@@ -1,12 +1,13 @@
 """What each part of `kpar-plus` is worth, on a validation split that no protocol tests.
 
-python -m benchmarks.ablation DATA [--jobs N]
+python -m benchmarks.ablation DATA [--seeds 3] [--jobs N]
 """
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
+from unittest.mock import patch
 
 import pandas as pd
 import torch
@@ -14,42 +15,46 @@ import torch
 from benchmarks.common import print_table
 from core import Dataset, evaluate
 from core.evaluation.splits import never_tested
-from core.paths import crowd
 
-# A name in capitals is a constant of the crowd paths; any other is a setting.
+# A dotted name is a constant of the code; any other is a setting.
 VARIANTS = {
     "Defaults": {},
-    "No focus": {"focus": 0},
-    "More focus": {"focus": 0.3},
+    "One round of regression, which only cuts off negative weights": {"core.paths.crowd.ROUNDS": 1},
+    "No outskirts": {"core.paths.crowd.OUTSKIRTS": 0},
+    "All users count alike in the regression": {"core.paths.crowd.USER_DISCOUNT": 0},
+    "Attention starts out level": {"core.models.plus_network.FIRST_REGRESSION_POWER": 0},
     "96 crowd paths": {"crowd_paths": 96},
-    "384 crowd paths, no focus": {"crowd_paths": 384, "focus": 0},
-    "All users count alike in the ridge": {"USER_DISCOUNT": 0},
-    "No ridge by popularity": {"POPULARITY_RIDGE": 0},
+    "No borrowed paths": {"borrowed_paths": 0},
     "No cold items in training": {"batch_cold_items": 0},
     "No shortened histories": {"shortened_share": 0},
+    "Focus 0.15": {"focus": 0.15},
 }
 
 
 def measure(options: argparse.Namespace, name: str) -> dict[str, object]:
     torch.set_num_threads(max(1, torch.get_num_threads() // options.jobs))
-    vars(crowd).update({key: value for key, value in VARIANTS[name].items() if key.isupper()})
-    settings = {key: value for key, value in VARIANTS[name].items() if key.islower()}
-    run = partial(
-        evaluate, never_tested(Dataset.load(options.data)), "kpar-plus", device=options.device, settings=settings
-    )
-    warm, cold = run("full", checks=["short-histories", "faithfulness"]), run("cold")
-    return {
-        "Variant": name,
-        "nDCG@10": f"{warm.leaderboard['ndcg@10'].item():.4f}",
-        "Three-item visitor": warm.short_histories.query("history == 3")["ndcg@10"].item(),
-        "Cold nDCG@10": cold.leaderboard.query("protocol == 'cold'")["ndcg@10"].item(),
-        "Drops out": f"{warm.faithfulness.set_index(['method', 'top']).drops_out['attention', 3]:.0%}",
-    }
+    settings = {key: value for key, value in VARIANTS[name].items() if "." not in key}
+    data, runs = never_tested(Dataset.load(options.data)), []
+    for constant in VARIANTS[name].keys() - settings.keys():
+        patch(constant, VARIANTS[name][constant]).start()
+    for seed in range(options.seeds):
+        run = partial(evaluate, data, "kpar-plus", seed=seed, device=options.device, settings=settings)
+        warm, cold = run("full", checks=["short-histories", "faithfulness"]), run("cold")
+        figures = {
+            "nDCG@10": warm.leaderboard["ndcg@10"].item(),
+            "Three-item visitor": warm.short_histories.query("history == 3")["ndcg@10"].item(),
+            "Cold nDCG@10": cold.leaderboard.query("protocol == 'cold'")["ndcg@10"].item(),
+            "Drops out": warm.faithfulness.set_index(["method", "top"]).drops_out["attention", 3],
+        }
+        runs.append(figures)
+    means = pd.DataFrame(runs).mean()
+    return {"Variant": name} | {key: format(x, ".0%" if key == "Drops out" else ".4f") for key, x in means.items()}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--device", default="auto")
     options = parser.parse_args()

@@ -9,10 +9,11 @@ from core.models.plus_inputs import CROWD_FEATURES, FACT_FEATURES, ItemInputs, s
 from core.paths.ragged import sum_by
 
 LENGTH_TERMS = 8
+FIRST_REGRESSION_POWER = 1
 _SUMMARY_WIDTH = 32
 # Bounds the weights, so that float32 sums keep a weak path's share beside a strong one's.
 _AFFINITY_LIMIT = 8
-_UNCHOSEN = float(scaled(torch.tensor(0)))
+_UNCHOSEN = float(scaled(torch.zeros((), device="cpu")))
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
@@ -29,7 +30,7 @@ class PlusNetwork(nn.Module):
         self.popularity = nn.Linear(2, width)
         self.crowd_strength = _mlp(CROWD_FEATURES, 2 * width, width)
         self.borrowed_strength = _mlp(CROWD_FEATURES, 2 * width, width)
-        self.regression_power = nn.Parameter(torch.ones(()))
+        self.regression_power = nn.Parameter(torch.tensor(float(FIRST_REGRESSION_POWER)))
         self.entity_strength = _mlp(FACT_FEATURES + 3, 2 * width, width)
         self.encoder = PathTransformer(width, heads=2)
         self.queries = nn.Linear(width, 2)
