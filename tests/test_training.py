@@ -141,13 +141,14 @@ def test_training_stops_early_and_keeps_the_last_good_weights(monkeypatch):
 
 def test_the_optimizer_moves_as_pytorchs_adamw():
     ours, theirs = ([torch.nn.Parameter(torch.linspace(-1, 1, size)) for size in (3, 5)] for _ in range(2))
-    optimizer = Optimizer([Group(ours[:1], 0.2, 0.3), Group(ours[1:], 0.02)])
+    optimizer = Optimizer([Group(ours[:1], 0.2, 0.3), Group(ours[1:], 0.02)], clip_norm=2)
     groups = [{"params": theirs[:1], "lr": 0.1, "weight_decay": 0.3}, {"params": theirs[1:], "lr": 0.01}]
     library = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0)
     for step in range(5):
         for x in *ours, *theirs:
             x.grad = (x.detach() * step).cos()
         optimizer.step(0.5)
+        torch.nn.utils.clip_grad_norm_(theirs, 2)
         library.step()
     torch.testing.assert_close(ours, theirs)
 

@@ -75,21 +75,20 @@ class Course(ABC):
 
     def descend(self) -> Curve:
         model, checkpoint = self.model, self.run.checkpoint
-        optimizer = Optimizer(self.parameter_groups())
+        optimizer = Optimizer(self.parameter_groups(), self.clip_norm)
         standing = checkpoint.restore(model, optimizer) or Standing()
         checks = {math.ceil(self.steps * (check + 1) / self.checks) for check in range(self.checks)}
         total, since = torch.zeros((), device=self.graph.device), standing.step
+        model.train()
         while standing.step < self.steps and standing.setbacks < _PATIENCE:
             step = standing.step
             self.run.progress(step / self.steps, "Training")
-            model.train()
             total += self.backward(step, generator_for(self.graph.device, model.seed, step))
-            if self.clip_norm < math.inf:
-                torch.nn.utils.clip_grad_norm_(model.parameters(), self.clip_norm, foreach=True)
             optimizer.step(self.rate(step))
             standing.step += 1
             if standing.step in checks:
                 self._check(standing, float(total) / (standing.step - since))
+                model.train()
                 checkpoint.save(model, optimizer, standing)
                 total, since = total.zero_(), standing.step
         if not standing.kept:

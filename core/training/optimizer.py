@@ -1,9 +1,11 @@
 """AdamW through PyTorch's function. Its class imports the compiler, which takes longer than a short training."""
 
+import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.utils import get_total_norm
 from torch.optim.adamw import adamw
 
 
@@ -14,8 +16,8 @@ class Group(NamedTuple):
 
 
 class Optimizer:
-    def __init__(self, groups: list[Group]) -> None:
-        self._groups = groups
+    def __init__(self, groups: list[Group], clip_norm: float = math.inf) -> None:
+        self._groups, self._clip_norm = groups, clip_norm
         self._moments = {
             x: (torch.zeros_like(x), torch.zeros_like(x), x.new_zeros(())) for group in groups for x in group.parameters
         }
@@ -28,6 +30,10 @@ class Optimizer:
     @torch.no_grad()
     def step(self, share: float) -> None:
         """At this share of the peak rates. The gradients are used up."""
+        excess = None
+        if self._clip_norm < math.inf:
+            norm = get_total_norm([x.grad for x in self._moments if x.grad is not None], foreach=True)
+            excess = (norm / self._clip_norm).clamp(min=1)
         for parameters, peak_rate, decay in self._groups:
             moved = {x: x.grad for x in parameters if x.grad is not None}
             means, squares, steps = ([self._moments[x][part] for x in moved] for part in range(3))
@@ -39,6 +45,7 @@ class Optimizer:
                 [],
                 steps,
                 fused=True,
+                grad_scale=excess,
                 amsgrad=False,
                 beta1=0.9,
                 beta2=0.99,
