@@ -49,6 +49,9 @@ class KparPlus(Model):
     def __init__(self, graph: Graph, settings: PlusSettings, seed: int) -> None:
         super().__init__(graph, settings, seed)
         self.network = PlusNetwork(graph.relations, width=16)
+        self.network.start_from(
+            max(1, len(graph.histories.values)) / graph.users / max(1, int(graph.popularity.count_nonzero()))
+        )
         self.register_buffer("ridge", torch.tensor(float(settings.ridge)))
 
     def mine(self, graph: Graph) -> ItemEncoder:

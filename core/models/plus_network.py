@@ -1,5 +1,7 @@
 """The network of `kpar-plus`. It sees no id of any user, item or entity: only relations and strengths."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -13,6 +15,7 @@ FIRST_REGRESSION_POWER = 1
 _SUMMARY_WIDTH = 32
 # Bounds the weights, so that float32 sums keep a weak path's share beside a strong one's.
 _AFFINITY_LIMIT = 8
+_PRIOR_OFFSET = -3
 _UNCHOSEN = float(scaled(torch.zeros((), device="cpu")))
 
 
@@ -37,6 +40,11 @@ class PlusNetwork(nn.Module):
         self.fact_summary = _mlp(FACT_FEATURES + width, _SUMMARY_WIDTH, _SUMMARY_WIDTH)
         self.item_terms = _mlp(5 + 2 * _SUMMARY_WIDTH, 64, 2 * LENGTH_TERMS)
         self.length_terms = _mlp(1, 16, LENGTH_TERMS - 1)
+
+    @torch.no_grad()
+    def start_from(self, density: float) -> None:
+        """Puts the untrained prior near the share of all pairs that were chosen, which sparse data is slow to teach."""
+        self.item_terms[-1].get_parameter("bias")[0] = (math.log(density) - _PRIOR_OFFSET) / 2
 
     def _item(self, scaled_popularity: Tensor, cold: Tensor) -> Tensor:
         return self.popularity(torch.stack([scaled_popularity, cold], 1)).T
@@ -81,7 +89,7 @@ class PlusNetwork(nn.Module):
         """Histories × 2 × terms. Its product with what `describe` gives is the prior and the log of the sink."""
         logged = lengths.float().log1p()[:, None]
         terms = F.pad(self.length_terms(logged / 1.5 - 2.5), (1, 0), value=1)
-        return torch.stack([F.pad(2 * terms, (0, 1), value=-3), torch.cat([terms, logged / 2 + 1], 1)], 1)
+        return torch.stack([F.pad(2 * terms, (0, 1), value=_PRIOR_OFFSET), torch.cat([terms, logged / 2 + 1], 1)], 1)
 
 
 def sink_weight(log_sink: Tensor) -> Tensor:
