@@ -71,12 +71,13 @@ def _unwritten(cell: str) -> str:
     if not re.fullmatch(_WRITTEN_LIST, cell):
         return cell
     with suppress(ValueError):
-        return "|".join(json.loads(cell))
+        return "|".join(json.loads(cell)).encode().decode()  # half an emoji is valid JSON, but no text
     return "|".join(re.sub(r"\\(['\"\\])", r"\1", quoted[1:-1]) for quoted in re.findall(_QUOTED, cell))
 
 
 def _entities(column: pd.Series, separator: str | None = None) -> pd.Series:
-    if not separator and column.str.fullmatch(_WRITTEN_LIST).any():
+    if not separator and (written := column.str.fullmatch(_WRITTEN_LIST)).any():
+        column = column.where(written, column.str.replace(_separator(column[~written]), "|"))
         column, separator = column.map(_unwritten).astype(str), "|"
     column = column.str.replace(LISTED, "|")
     separator = separator or _separator(column)

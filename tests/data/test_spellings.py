@@ -144,7 +144,10 @@ def test_another_code_page_is_refused_and_not_garbled(encoding, names, write):
 
 @pytest.mark.parametrize(
     "names",
-    ["Crème brûlée|Bœuf séché", "Größe M|SÜSSE BRÖTCHEN", "Pão de açúcar|¿Qué?", "Joe\u2019s mug|£5 card|Acme®"],
+    [
+        *("Crème brûlée|Bœuf séché", "Größe M|SÜSSE BRÖTCHEN", "Pão de açúcar|¿Qué?", "Joe\u2019s mug|£5 card|Acme®"),
+        *("£5|£10", "3\u00a0€|€€€", "Ääkköset|Hyvää yötä|Pää", "été|créé|«\u00a0Élevé\u00a0»", "Acme™|©", "—|•a•b"),
+    ],
 )
 def test_western_text_is_read_as_windows_saves_it(names, write):
     items = write("items.csv", catalogue(names.split("|")).encode("cp1252"))
@@ -248,3 +251,19 @@ def test_python_arguments_are_taken_as_meant_or_refused(write, facts):
             Dataset.from_tables(wrong)
     with pytest.raises(KparError, match="is not a writable folder"):
         data.save(write("file", "") / "data")
+
+
+def test_a_line_of_labels_that_is_wider_than_the_table_is_not_the_header(write):
+    data = Dataset.from_tables(write("orders.csv", "User,all,Product,all\nuser,item,date\nann,a,2024-01-31\n"))
+    assert (data.users.index.tolist(), data.items.index.tolist()) == (["ann"], ["a"])
+
+
+@pytest.mark.parametrize("table", ["item\nNA\nTotal\nVim\n", "item,brand\nNA,\nTotal,Colgate\nVim,\n"])
+def test_an_item_called_total_ends_no_table(table, write):
+    assert {"Total", "Vim"} <= set(Dataset.from_tables(FRAME, items=write("items.csv", table)).items.index)
+
+
+def test_written_lists_leave_the_other_cells_their_separator(facts):
+    items = pd.DataFrame({"item": ["NA", "1e5", "Amélie"], "genres": ["a,b", "[]", '["c,d", "\\ud83d"]']})
+    expected = ["#Amélie genre \\ud83d", "#Amélie genre c,d", "#NA genre a", "#NA genre b"]
+    assert facts(Dataset.from_tables(FRAME, items=items)) == expected

@@ -12,7 +12,6 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
-import charset_normalizer
 import pyarrow as pa
 from bs4 import UnicodeDammit
 from python_calamine import CalamineError
@@ -24,6 +23,9 @@ from core.errors import KparError
 File = Path | zipfile.Path
 
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile, csv.Error)
+
+# What other code pages look like: three accented letters or signs in a row, a sign or capital inside a word, or UTF-8.
+_NOT_WESTERN = re.compile("[¡¢¤-ª¬-º¼-ÿ]{3}|[a-z][¡-©¯-³¶¸¹¼-ÖØ-ÞŠŒŽŸ]+[a-z]|Ã[¡-¿]")
 
 
 @contextmanager
@@ -98,8 +100,8 @@ def read_text(file: File) -> str:
 def _is_garbled(text: str) -> bool:
     """Nearly any bytes decode as Windows-1252. Only the cells that it affects are judged, not the ids around them."""
     lines = islice((line for line in lines_of(text) if not line.isascii()), 1_000)
-    cells = " ".join(cell for line in lines for cell in re.split(r'[,;\t|"]', line) if not cell.isascii())
-    return not charset_normalizer.from_bytes(cells.encode("cp1252"), cp_isolation=["cp1252"], threshold=0.5)
+    cells = [cell for line in lines for cell in re.split(r'[,;\t|"]', line) if not cell.isascii()]
+    return 4 * sum(bool(_NOT_WESTERN.search(cell)) for cell in cells) > len(cells)
 
 
 def lines_of(text: str) -> Iterator[str]:

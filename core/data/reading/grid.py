@@ -129,8 +129,9 @@ def _find_header(top: list[list[str]], weigh: Weigh) -> _Header:
     usual_width = mode([len(row) for row, cells in zip(top, filled, strict=True) if cells][::-1] or [0])
     known = [sum(map(weigh, cells)) for cells in filled]
     best, most = max(zip(known, map(len, filled), strict=True), default=(0, 0))
-    # Values such as `video` and `id` can outweigh the header by a little, but no title is as wide as the table.
-    needed = [best - (len(cells) >= max(3, most)) for cells in filled]
+    # Values such as `video` and `id` can outweigh the header by a little, but a title seldom has the table's width.
+    table_width = max(map(len, filled[known.index(best) :])) if filled else 0
+    needed = [best - (max(3, most) <= len(cells) <= table_width) for cells in filled]
     named = (position for position, weight in enumerate(known) if weight > 1 and weight >= needed[position])
     widest = max(map(len, filled), default=0)
     wide = (position for position, cells in enumerate(filled) if 2 * len(cells) > min(widest, usual_width))

@@ -52,11 +52,17 @@ def tidy_sheet(name: str, rows: pd.DataFrame) -> Sheet:
         sheet.drop(sheet.rows.apply(lambda column: column.str.strip("-=`") == "").all(axis=1), "empty")
     if (first() == rows.columns[0]).any():
         sheet.drop((sheet.rows == list(rows.columns)).all(axis=1), "repeating the header")
-    # A total ends the table, unless notes of one cell follow it.
-    end = sheet.rows.tail(_MOST_NOTES + 1)
-    totals = end.index[end.iloc[:, 0].str.fullmatch("(grand )?totals?:?", case=False)]
-    notes = end.loc[totals[-1] :].iloc[1:] if len(totals) else None
-    if notes is not None and (notes.iloc[:, 1:] == "").all(axis=None):
-        sheet.drop(sheet.rows.index == totals[-1], "giving a total")
-        sheet.drop(sheet.rows.index > totals[-1], "below the total")
+    _drop_total(sheet)
     return sheet
+
+
+def _drop_total(sheet: Sheet) -> None:
+    """A total ends the table. Notes of one cell may follow it, unless rows above it have one cell too."""
+    end = sheet.rows.iloc[-_MOST_NOTES - 1 :, 0]
+    if not len(totals := end.index[end.str.fullmatch("(grand )?totals?:?", case=False)]):
+        return
+    row, total = sheet.rows.index, totals[-1]
+    one_cell = (sheet.rows.iloc[:, 1:] == "").all(axis=1)
+    if total == row[-1] or (one_cell[row > total].all() and not one_cell[row < total].any()):
+        sheet.drop(row == total, "giving a total")
+        sheet.drop(sheet.rows.index > total, "below the total")
