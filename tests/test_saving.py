@@ -21,8 +21,12 @@ EXPECTED = json.loads((RELEASED / "expected.json").read_text())
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_a_model_of_format_1_opens_and_scores_as_it_did(name):
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_a_model_of_format_1_opens_and_scores_as_it_did(name, saved_again, tmp_path):
     model = Recommender.load(RELEASED / name, "cpu")
+    if saved_again:
+        model.save(tmp_path / name)
+        model = Recommender.load(tmp_path / name, "cpu")
     assert model.name == name and len(model.data.interactions) == EXPECTED[name]["interactions"]
     np.testing.assert_allclose(model.recommend("u2", k=100).score, EXPECTED[name]["scores"], atol=1e-5)
     if model.abilities.new_items:

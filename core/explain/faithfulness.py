@@ -73,7 +73,7 @@ def compare_methods(why: Explanation) -> Comparison:
 
 
 def faithfulness(
-    view: View, users: int, methods: tuple[str, ...] | None, seed: int, progress: Progress | None
+    view: View, users: int, methods: tuple[str, ...], seed: int, progress: Progress | None
 ) -> pd.DataFrame:
     """A row a user, method and count, for the first recommendation of some random users.
 
@@ -96,7 +96,7 @@ def faithfulness(
     return pd.concat(tables, ignore_index=True)
 
 
-def _delete(features: Features, methods: tuple[str, ...] | None, seed: int) -> pd.DataFrame:
+def _delete(features: Features, methods: tuple[str, ...], seed: int) -> pd.DataFrame:
     why, paths = features.why, features.paths
     rankings = {method: features.values(method)[0] for method in methods or features.methods}
     # Captum speaks of groups: each path takes its share of its group's attention.

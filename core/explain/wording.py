@@ -47,7 +47,8 @@ def through_crowd(people: int, item: str) -> str:
 
 
 def through_related(people: int, item: str) -> str:
-    return f"was chosen along with items related to {item} by {crowd_words(people)}"
+    """The history item may be that related item itself."""
+    return f"was chosen by {crowd_words(people)} who chose an item related to {item}"
 
 
 def through_user(user: str, item: str) -> str:
