@@ -23,7 +23,7 @@ POPULARITY_RIDGE = 0.3
 # A user counts for the length of their history to this power: a long one says less about each pair in it.
 USER_DISCOUNT = -0.6
 # A larger ridge ranks no better, and spreads a score over more paths than can be shown.
-RIDGES = (10.0, 30.0, 100.0, 200.0)
+RIDGES = (8.0, 40.0, 200.0)
 ROUNDS, MOST_PATHS = 10, 1024
 # The outskirts are regressed one by one, so those that are alike would say the same thing twice.
 _OUTSKIRTS_SHARE = 0.8
