@@ -16,22 +16,23 @@ from core import KparError, Recommender
 from core.cli import main
 from tests.oracles import all_logits
 
-RELEASED = Path(__file__).parent / "format-1"
-EXPECTED = json.loads((RELEASED / "expected.json").read_text())
+RELEASED = {
+    f"{file.parent.name}/{name}": expected
+    for file in sorted(Path(__file__).parent.glob("format-*/expected.json"))
+    for name, expected in json.loads(file.read_text()).items()
+}
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-@pytest.mark.parametrize("saved_again", [False, True])
-def test_a_model_of_format_1_opens_and_scores_as_it_did(name, saved_again, tmp_path):
-    model = Recommender.load(RELEASED / name, "cpu")
-    if saved_again:
-        model.save(tmp_path / name)
-        model = Recommender.load(tmp_path / name, "cpu")
-    assert model.name == name and len(model.data.interactions) == EXPECTED[name]["interactions"]
-    np.testing.assert_allclose(model.recommend("u2", k=100).score, EXPECTED[name]["scores"], atol=1e-5)
-    if model.abilities.new_items:
-        audience = model.audience(facts=[("actor", "P0"), ("genre", "G1")])
-        np.testing.assert_allclose(audience.score, EXPECTED[name]["audience"], atol=1e-5)
+@pytest.mark.parametrize("folder", RELEASED)
+def test_a_released_model_opens_and_scores_as_it_did_and_so_does_its_copy(folder, tmp_path):
+    expected, opened = RELEASED[folder], Recommender.load(Path(__file__).parent / folder, "cpu")
+    opened.save(tmp_path / "copy")
+    for model in opened, Recommender.load(tmp_path / "copy", "cpu"):
+        assert model.name == Path(folder).name and len(model.data.interactions) == expected["interactions"]
+        np.testing.assert_allclose(model.recommend("u2", k=100).score, expected["scores"], atol=1e-5)
+        if model.abilities.new_items:
+            audience = model.audience(facts=[("actor", "P0"), ("genre", "G1")])
+            np.testing.assert_allclose(audience.score, expected["audience"], atol=1e-5)
 
 
 @pytest.fixture

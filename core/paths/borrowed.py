@@ -53,9 +53,11 @@ def _kinship(index: EntityIndex, items: Tensor) -> tuple[Tensor, Tensor, Tensor]
 
 def borrow(index: EntityIndex, items: Tensor, most: int) -> BorrowedPaths:
     """Up to `most` paths for each item, as if no one had chosen it."""
-    graph, count = index.graph, len(items)
+    graph, asked = index.graph, len(items)
     audiences, popularity = graph.audiences, graph.popularity.float()
     row, related, closeness = _kinship(index, items if most else items[:0])
+    borrowers, row = row.unique(return_inverse=True)  # each costs a pass over the interactions
+    items, count = items[borrowers], len(borrowers)
     link, place = audiences.locate(related)
     audience = closeness.new_zeros(graph.users * count)
     audience.index_add_(0, audiences.values[place] * count + row[link], closeness[link])
@@ -76,7 +78,7 @@ def borrow(index: EntityIndex, items: Tensor, most: int) -> BorrowedPaths:
     found, size = overlap[end, source], popularity[source] + _SHRINK
     chance = size / (popularity.sum() - popularity[items])[end]
     return BorrowedPaths(
-        Ragged.of_sorted(end.contiguous(), source, count),
+        Ragged.of_sorted(borrowers[end], source, asked),
         people[end, source],
         found,
         cosine=found / audience.norm(dim=0)[end] * size.rsqrt(),
