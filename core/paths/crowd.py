@@ -19,7 +19,7 @@ from core.paths.ragged import Ragged
 
 GROUP, NEIGHBOURHOOD, OUTSKIRTS = 256, 1024, 6144
 # Each item's penalty also grows with its popularity, as dropout on the history would make it.
-POPULARITY_RIDGE = 0.3
+POPULARITY_RIDGE = 0.15
 # A user counts for the length of their history to this power: a long one says less about each pair in it.
 USER_DISCOUNT = -0.6
 # A larger ridge ranks no better, and spreads a score over more paths than can be shown.
