@@ -61,9 +61,9 @@ def top_reasons(view: View, cohort: Cohort, rows: Tensor, items: Tensor, most: i
     paths = view.scorer.paths(cohort, rows, items)
     weight, pair = importance(view, paths).cpu().numpy(), paths.routes.pair.cpu().numpy()
     order = np.flatnonzero(weight > 0)
-    order = order[np.lexsort((-weight[order], pair[order]))]
+    order = order[(pair[order] - 1j * weight[order]).argsort(kind="stable")]  # by pair and then weight, in one pass
     owner = pair[order]
-    best = order[np.arange(len(order)) - owner.searchsorted(owner) < most]
+    best = np.concatenate([order[:most], order[most:][owner[most:] != owner[:-most]]])
     reasons: list[list[str]] = [[] for _ in range(len(items))]
     places = torch.from_numpy(best).to(items.device)
     for place, text in zip(pair[best].tolist(), sentences(view, paths.routes, places, items, **wording), strict=True):

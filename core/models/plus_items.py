@@ -60,6 +60,11 @@ class EncodedItems:
         return [sum_by(paths.sources.rows, x, len(self.terms))[:, None] for x in (weight * paths.value, weight)]
 
     @cached_property
+    def _terms(self) -> list[Tensor]:
+        """Items × terms, of the prior and of the sink, laid out for a quick product with one history."""
+        return [part.T.contiguous().T for part in self.terms.unbind(1)]
+
+    @cached_property
     def _weights(self) -> list[tuple[Tensor, Tensor]]:
         """For Σ weight × value and for Σ weight: per crowd path, and per entity path."""
         crowd, entity = self.crowd.affinity.exp(), self.entity.affinity.exp()
@@ -87,7 +92,7 @@ class EncodedItems:
         bases = whole.permute(1, 2, 0).unbind(), (shorter - whole).permute(1, 2, 0).unbind()
         prior, log_sink = (
             terms.mm(basis).addcmul_(chosen, terms.mm(change))
-            for terms, basis, change in zip(self.terms.unbind(1), *bases, strict=True)
+            for terms, basis, change in zip(self._terms, *bases, strict=True)
         )
         return prior + attention_pooling(total, mass, sink_weight(log_sink)), total
 
