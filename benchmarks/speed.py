@@ -15,6 +15,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.common import median_ms, print_table, seconds
 from core import Recommender
 
+REASONS = "Top 10 with three reasons each"
+
 
 def beside_als(model: Recommender, users: np.ndarray) -> dict[str, float]:
     data = model.data
@@ -29,10 +31,14 @@ def beside_als(model: Recommender, users: np.ndarray) -> dict[str, float]:
     with threadpool_limits(1, "blas"):  # as `implicit` asks
         als = AlternatingLeastSquares(factors=64, random_state=0)
         als.fit(chosen, show_progress=False)
-        return {
-            "ALS: top 10 with three reasons each": median_ms(als_with_reasons, users),
-            "ALS: top 10 of all users": 1000 * seconds(lambda: als.recommend(np.arange(len(data.users)), chosen)),
-        }
+        everyone = median_ms(lambda _: als.recommend(np.arange(len(data.users)), chosen), range(3))
+    rounds = []
+    for _ in range(7):  # in turns, since a machine's speed drifts
+        ours = median_ms(lambda user: model.recommend(user, reasons=3), data.users.index[users])
+        with threadpool_limits(1, "blas"):
+            rounds.append((ours, median_ms(als_with_reasons, users)))
+    ours, theirs = np.median(rounds, 0)
+    return {REASONS: ours, "ALS: top 10 with three reasons each": theirs, "ALS: top 10 of all users": everyone}
 
 
 def main(path: str) -> None:
@@ -47,7 +53,7 @@ def main(path: str) -> None:
     times["`kpar --help`"] = median_ms(lambda _: command("--help"), range(5))
     times["`kpar recommend`"] = median_ms(lambda _: command("recommend", path, "--user", ids[0]), range(3))
     times["Top 10"] = median_ms(model.recommend, ids[users])
-    times["Top 10 with three reasons each"] = median_ms(lambda user: model.recommend(user, reasons=3), ids[users])
+    times[REASONS] = median_ms(lambda user: model.recommend(user, reasons=3), ids[users])
     times["Every path of one pair"] = median_ms(lambda user: model.explain(user, items[0]).paths, ids[users])
     if not slow:
         times["Top 10 of all users"] = median_ms(lambda _: model.recommend_all(), range(3))

@@ -34,7 +34,7 @@ class Departures:
 
     def taken(self, times: Tensor) -> tuple[Tensor, Tensor]:
         """The ends that are reached and what is carried there, when each source is left this many times."""
-        sources = times.nonzero().view(-1)
+        sources = times.bool().nonzero().view(-1)
         owner, strips = self._strips.locate(sources)
         carried = self._carried.index_select(0, strips)
         carried.view(times.dtype).mul_(times.index_select(0, sources.index_select(0, owner)).unsqueeze(1))
