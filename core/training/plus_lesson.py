@@ -15,7 +15,7 @@ from core.paths.evidence import Evidence
 from core.paths.graph import Graph
 from core.paths.ragged import Ragged
 
-_CACHED_PATHS = 4608
+_CACHED_PATHS = 9600
 
 
 class Lesson(NamedTuple):
