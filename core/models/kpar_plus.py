@@ -32,7 +32,7 @@ class PlusSettings(Settings):
     learning_rate: float = 1e-2
     batch_items: int = 64
     batch_cold_items: int = 96
-    batch_users: int = 512
+    batch_users: int = 384
     crowd_paths: int = 192
     borrowed_paths: int = 48
     ridge: float = 0  # 0: chosen on held-out users
