@@ -26,7 +26,6 @@ VARIANTS = {
     "All users count alike in the regression": {"core.paths.crowd.USER_DISCOUNT": 0},
     "Attention starts out level": {"core.models.plus_network.FIRST_REGRESSION_POWER": 0},
     "96 crowd paths": {"crowd_paths": 96},
-    "No borrowed paths": {"borrowed_paths": 0},
     "No cold items in training": {"batch_cold_items": 0},
     "No shortened histories": {"shortened_share": 0},
     "Focus 0.15": {"focus": 0.15},

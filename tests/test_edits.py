@@ -10,8 +10,6 @@ import torch
 
 from core import KparError
 from core.explain import panel
-from core.models import plus_edited
-from core.paths import borrowed
 from core.paths.graph import Cohort
 from core.paths.ragged import Ragged
 from tests.oracles import all_logits, chosen_pairs, fact_triples, rebuilt, with_facts
@@ -76,17 +74,6 @@ def test_edited_facts_score_as_the_rebuilt_graph(model, seed):
     view, oracle = (each.edit(add={"u1": ["i22"], "u2": ["i23"]}) for each in (view, oracle))
     assert_close(all_logits(view), all_logits(oracle))
     assert view.explain("u5", item).logit == pytest.approx(oracle.explain("u5", item).logit, abs=1e-4)
-
-
-def test_a_cold_item_borrows_anew_when_an_entity_stops_or_starts_being_rare(plus, monkeypatch):
-    data, facts = plus.data, fact_triples(plus.data)
-    fact = next(fact[1:] for fact in facts if fact[:2] == ("i23", "genre"))
-    related = sorted({item for item, *other in facts if tuple(other) == fact} - {"i22", "i23"})
-    for most, verb, item in (len(related), "add_facts", "i0"), (len(related) - 1, "remove_facts", related[0]):
-        for module in borrowed, plus_edited:
-            monkeypatch.setattr(module, "MOST_RELATED", most)
-        view = rebuilt(plus, data).edit(**{verb: {item: [fact]}})
-        assert_close(all_logits(view), all_logits(rebuilt(plus, with_facts(data, facts ^ {(item, *fact)}))))
 
 
 @pytest.mark.parametrize("item", ["i1", "i6"])

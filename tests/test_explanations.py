@@ -73,14 +73,6 @@ def test_a_list_is_an_ordinary_dataframe_of_the_callers_own(plus, k):
     assert plus.recommend("u5", only=[], reasons=1).shape == (0, 6)
 
 
-def test_a_borrowed_path_claims_no_second_choice(plus):
-    """The only related item is the history item, so these people need not have chosen anything along with it."""
-    fans = [user for user, item in chosen_pairs(plus.data) if item == "i2"]
-    paths = plus.edit(new_items={"x": [("writer", "Only once")]}).explain(None, "x", history=["i2"]).paths
-    expected = f"You chose i2, which was chosen by {len(fans)} people who chose an item related to x"
-    assert paths.text[paths.via == "borrowed"].tolist() == [expected]
-
-
 def test_lists_are_the_best_unseen_items(model):
     logits, chosen = all_logits(model), chosen_pairs(model.data)
     for user, listed in model.recommend_all(k=4).groupby("user_id"):

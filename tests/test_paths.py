@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from core.paths import borrowed, crowd
-from core.paths.entity import EntityIndex
+from core.paths import crowd
 from core.paths.graph import Graph
 from core.paths.grouping import group_items
 from core.paths.sampled import PathSampler
@@ -93,28 +92,6 @@ def test_crowd_weights_are_one_regression_an_item(monkeypatch, neighbourhood, ro
             np.testing.assert_allclose(found[item], weights, atol=tolerance)
 
 
-@pytest.mark.parametrize(("most_related", "most"), [(64, 100), (3, 4)])
-def test_borrowed_paths_are_those_of_the_related_items_audiences(monkeypatch, most_related, most):
-    monkeypatch.setattr(borrowed, "MOST_RELATED", most_related)
-    graph = Graph.of(tangled(), CPU)
-    found, paths = borrowed.borrow(EntityIndex(graph), graph.catalogue, most), 0
-    facts = np.zeros((graph.items, graph.entities))
-    np.add.at(facts, (graph.facts.rows, graph.fact_entities), 1)
-    for item in range(graph.items):
-        chosen = graph.histories.dense(graph.items).double().numpy()
-        chosen[:, item] = 0
-        others = facts * chosen.any(0)[:, None]
-        sizes = (others > 0).sum(0)
-        audience = chosen @ others @ (facts[item] * (sizes <= most_related) / (sizes + 10))
-        overlap = np.ceil(audience * (chosen.sum(1).clip(1) / 100) ** -0.6 * 256) / 256 @ chosen
-        merit, sources, places = overlap / (chosen.sum(0) + 10) ** 0.75, found.sources[item], found.sources.rows == item
-        np.testing.assert_allclose(merit[sources.numpy()], np.sort(merit[merit > 0])[::-1][:most], rtol=1e-6)
-        np.testing.assert_array_equal(found.overlap[places], overlap[sources.numpy()])
-        np.testing.assert_array_equal(found.people[places], ((audience > 0) @ chosen)[sources.numpy()])
-        paths += len(sources)
-    assert paths > 40
-
-
 def test_mining_in_small_groups_finds_the_planted_neighbours(monkeypatch):
     data = planted(fans=20)
     graph = Graph.of(data, CPU)
@@ -141,15 +118,10 @@ def test_every_edge_of_every_path_is_in_the_data(model):
                     assert {(first, path.relations[1], middle), (item, path.relations[2], middle)} <= facts
                 elif path.via == "user":
                     assert {(middle, first), (middle, item)} <= chosen and middle != user
-                elif path.via == "borrowed":
-                    entities = {entity for source, _, entity in facts if source == item}
-                    related = {source for source, _, entity in facts if entity in entities}
-                    fans = {who for who, other in chosen if other in related and (who, first) in chosen}
-                    assert path.people == len(fans) > 0 and item not in {other for _, other in chosen}
                 else:
                     assert path.people == sum((who, item) in chosen for who, other in chosen if other == first) > 0
                 checked[path.via] += 1
-    assert len(checked) == 2 + (model.name == "kpar-plus") and min(checked.values()) > 20
+    assert len(checked) == 2 and min(checked.values()) > 20
 
 
 def test_kpar_plus_lists_every_entity_path_with_both_roles(plus):

@@ -21,7 +21,7 @@ class Part:
     """A node, or an edge from `source` to `target`.
 
     Attributes:
-        kind: user, item, entity, crowd, borrowed, more (several history items as one) or edge.
+        kind: user, item, entity, crowd, more (several history items as one) or edge.
         column, row: A node's place. Rows are at least 1 apart and centred on 0.
         strands: The left-to-right lines that run through it.
         attention, value: Summed over its paths.

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from core.explain.view import View
-from core.explain.wording import crowd_words, through_crowd, through_entity, through_related, through_user
+from core.explain.wording import crowd_words, through_crowd, through_entity, through_user
 from core.models.pathset import PathSet, Routes, Via
 from core.paths.graph import Cohort
 from core.paths.ragged import sum_by
@@ -50,7 +50,7 @@ def sentences(view: View, routes: Routes, places: Tensor, items: Tensor, lead: s
         elif via == Via.USER:
             rest = through_user(view.users.names[middle], item)
         else:
-            rest = (through_crowd if via == Via.CROWD else through_related)(middle, item)
+            rest = through_crowd(middle, item)
         found.append(lead.format(names[history_item]) + rest)
     return found
 
@@ -146,15 +146,14 @@ class Explanation:
         """Every path that counted, strongest reason first.
 
         `nodes` holds the ids of user, history item, middle and item; a crowd has no id, and `people` says
-        how large it is. `via` is crowd, borrowed, user or entity. `group` is the path's row in `groups`.
+        how large it is. `via` is crowd, user or entity. `group` is the path's row in `groups`.
         """
         view, paths, order = self.view, self.pathset, self.order
         relations = view.relations
         user_id, item_id, rows = self.user_id, self.item_id, []
         for _, history_item, via, middle, into, out_of in _listed(paths.routes, order):
             middle_id, middle_name, people = _middle(view, via, middle)
-            last = "chose related items" if via == Via.BORROWED else "chose"
-            hops = (relations[into], relations[out_of]) if via == Via.ENTITY else ("chosen by", last)
+            hops = (relations[into], relations[out_of]) if via == Via.ENTITY else ("chosen by", "chose")
             first, first_name = view.items.ids[history_item], view.items.names[history_item]
             nodes = user_id, first, middle_id, item_id
             rows.append((first, nodes, ("chose", *hops), first_name, _VIA[via], middle_id, middle_name, people))

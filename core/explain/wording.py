@@ -46,10 +46,5 @@ def through_crowd(people: int, item: str) -> str:
     return f"was chosen along with {item} by {crowd_words(people)}"
 
 
-def through_related(people: int, item: str) -> str:
-    """The history item may be that related item itself."""
-    return f"was chosen by {crowd_words(people)} who chose an item related to {item}"
-
-
 def through_user(user: str, item: str) -> str:
     return f"was chosen along with {item} by user {user}"

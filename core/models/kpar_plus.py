@@ -34,11 +34,10 @@ class PlusSettings(Settings):
     batch_cold_items: int = 96
     batch_users: int = 384
     crowd_paths: int = 192
-    borrowed_paths: int = 48
     ridge: float = 0  # 0: chosen on held-out users
     focus: float = 0
     shortened_share: float = 0.1
-    may_be_zero = ("batch_cold_items", "borrowed_paths", "ridge", "focus", "shortened_share")
+    may_be_zero = ("batch_cold_items", "ridge", "focus", "shortened_share")
 
 
 class KparPlus(Model):
@@ -58,7 +57,7 @@ class KparPlus(Model):
         return self._encoder(graph, mine_crowd(graph, float(self.ridge), self.settings.crowd_paths))
 
     def _encoder(self, graph: Graph, mined: CrowdPaths) -> ItemEncoder:
-        return ItemEncoder(self.network, Inputs.of(EntityIndex(graph), mined, self.settings.borrowed_paths))
+        return ItemEncoder(self.network, Inputs.of(EntityIndex(graph), mined))
 
     def serve(self, graph: Graph, cache: dict[str, Tensor] | None = None) -> Scorer:
         if cache is None:
@@ -87,13 +86,8 @@ class PlusScorer(Scorer):
         return SingleHistory(self.encoded, self.encoder.inputs.index, self._basis)
 
     def cache(self) -> dict[str, Tensor]:
-        mined, encoded, warm = self.encoder.inputs.mined, self.encoded, ~self.graph.cold
-        ridge = torch.zeros_like(encoded.crowd.value)  # a borrowed path has none
-        ridge.masked_scatter_(
-            warm.repeat_interleave(encoded.crowd.sources.lengths),
-            mined.ridge[warm.repeat_interleave(mined.sources.lengths)],
-        )
-        cache = {"ridge": ridge, "terms": encoded.terms}
+        encoded = self.encoded
+        cache = {"ridge": self.encoder.inputs.mined.ridge, "terms": encoded.terms}
         for kind, paths in ("crowd", encoded.crowd), ("entity", encoded.entity):
             cache |= {f"{kind}.offsets": paths.sources.offsets, f"{kind}.sources": paths.sources.values}
             cache |= {f"{kind}.{name}": getattr(paths, name) for name in _SAVED_COLUMNS}

@@ -19,7 +19,6 @@ class Via(IntEnum):
     CROWD = 0
     USER = 1
     ENTITY = 2
-    BORROWED = 3
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,6 @@ from core.models.base import Scorer
 from core.models.kpar_plus import PlusScorer
 from core.models.pathset import OpenPath, PathSet
 from core.models.plus_items import EncodedItems, EncodedPaths, ItemEncoder
-from core.paths.borrowed import MOST_RELATED
 from core.paths.changes import EditedGraph
 from core.paths.graph import ROLE_BITS, Cohort
 from core.paths.ragged import Ragged, occurrences
@@ -34,14 +33,6 @@ class EditedScorer(Scorer):
         return replace(saved, inputs=saved.inputs.on(saved.inputs.index.on(self.graph)))
 
     @cached_property
-    def _borrows_anew(self) -> Tensor:
-        """Per item, whether it is cold and may have other related items than it had."""
-        graph, entities = self.graph, self.graph.changed_entities
-        sizes = (each.inputs.index.entity_totals[entities, 0] for each in (self.origin.encoder, self._encoder))
-        sharing = graph.items_with(entities[torch.minimum(*sizes) <= MOST_RELATED])
-        return graph.edited_items.index_fill(0, sharing, True) & graph.cold
-
-    @cached_property
     def _is_changed(self) -> Tensor:
         return torch.zeros_like(self.graph.made_cold).index_fill_(0, self.graph.changed_items, True)
 
@@ -50,10 +41,8 @@ class EditedScorer(Scorer):
         if (latest := self._latest) and torch.equal(latest.items, items):
             return latest
         graph, saved = self.graph, self.origin.encoded
-        encoder, changed, anew = self._encoder, self._is_changed[items], self._borrows_anew[items]
-        crowd = saved.crowd.take(items[~anew])
-        if anew.any():
-            crowd = crowd.merged(encoder.crowd(items[anew], anew[anew]), anew)
+        encoder, changed, warm = self._encoder, self._is_changed[items], ~graph.cold[items]
+        crowd = _spaced(saved.crowd.take(items[warm]), warm.nonzero()[:, 0], len(items))
         kept, fresh = items[~changed], (items[changed], graph.cold[items[changed]])
         entity = saved.entity.take(kept).merged(encoder.entity(*fresh), changed)
         terms = torch.cat([saved.terms[kept], encoder.terms(*fresh)])[changed.argsort(stable=True).argsort()]
@@ -100,12 +89,12 @@ class EditedScorer(Scorer):
         return self._knowing(self.graph.catalogue[item, None]).open_path(cohort, item, paths, path)
 
     def drift(self, items: Tensor, lengths: Tensor) -> Tensor:
-        """Most items keep their paths, and only those through a changed entity take other numbers.
+        """An item that was not edited keeps its paths, and only those through a changed entity take other numbers.
 
         If log weights move within a span s, at most s / 4 of the attention passes from one value to another.
         """
         graph, saved, drift = self.graph, self.origin.encoded, super().drift(items, lengths)
-        kept, encoder = ~(graph.edited_items | self._borrows_anew)[items], self._encoder
+        kept, encoder = ~graph.edited_items[items], self._encoder
         items = items[kept]
         row, path = saved.entity.sources.locate(items)
         roles = saved.entity.sources.values[path]

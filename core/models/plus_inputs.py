@@ -9,11 +9,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from core.devices import block_size
-from core.paths.borrowed import borrow
 from core.paths.crowd import CrowdPaths
 from core.paths.entity import EntityIndex
-from core.paths.ragged import Ragged
+from core.paths.ragged import Ragged, spread
 
 CROWD_FEATURES, FACT_FEATURES = 9, 10
 
@@ -81,29 +79,21 @@ class Inputs:
     index: EntityIndex
     mined: CrowdPaths
     summary: Tensor
-    borrowed_paths: int
 
     @staticmethod
-    def of(index: EntityIndex, mined: CrowdPaths, borrowed_paths: int) -> Inputs:
-        return Inputs(index, mined, mined.summary(index.graph.popularity), borrowed_paths)
+    def of(index: EntityIndex, mined: CrowdPaths) -> Inputs:
+        return Inputs(index, mined, mined.summary(index.graph.popularity))
 
     def on(self, index: EntityIndex) -> Inputs:
         """For an edit of the graph, which may have more items."""
         return replace(self, index=index, summary=F.pad(self.summary, (0, 0, 0, index.graph.items - len(self.summary))))
 
     def crowd(self, items: Tensor, cold: Tensor) -> PathInputs:
-        """A cold item's are borrowed. The last strength is 1 for those."""
-        graph, own = self.index.graph, self._mined(items[~cold])
-        if not cold.any():
-            return own
-        size = max(16, block_size(graph.device, 2 * (graph.users + graph.items)))
-        first, *rest = map(self._borrowed, items[cold].split(size))
-        return own.merged(first.then(*rest), cold)
-
-    def _mined(self, items: Tensor) -> PathInputs:
+        """A cold item has none."""
         graph, mined = self.index.graph, self.mined
-        row, paths = mined.sources.locate(items)
-        sources = Ragged.of_lengths(mined.sources.lengths[items], mined.sources.values[paths])
+        starts, lengths = mined.sources.offsets[items], mined.sources.lengths[items] * ~cold
+        row, paths = spread(starts, lengths)
+        sources = Ragged.of_lengths(lengths, mined.sources.values[paths])
         shared, ridge = mined.shared[paths], mined.ridge[paths]
         source, target = graph.popularity[sources.values].float(), graph.popularity[items].float()[row]
         strength = [
@@ -115,28 +105,9 @@ class Inputs:
             shared / (target + 10) * 4 - 1,
             (ridge * 100).asinh(),
             (ridge / target * graph.users * 10).asinh() / 2,
-            scaled(paths - mined.sources.offsets[items][row]),
-            torch.zeros_like(shared),
+            scaled(paths - starts[row]),
         ]
         return PathInputs(sources, shared.int(), paths < 0, torch.stack(strength, 1))
-
-    def _borrowed(self, items: Tensor) -> PathInputs:
-        found = borrow(self.index, items, self.borrowed_paths)
-        sources, source = found.sources, self.index.graph.popularity[found.sources.values].float()
-        rank = torch.arange(len(source), device=source.device) - sources.offsets[sources.rows]
-        strength = [
-            found.lift.log() * 2 - 1,
-            scaled(source),
-            found.kinship.log1p() * 2 - 1,
-            found.cosine * 6 - 2,
-            (found.overlap / (source + 10) * 10).log1p() * 2 - 1,
-            found.share * 4 - 1,
-            (found.direct * 20).asinh(),
-            scaled(found.people),
-            scaled(rank),
-            torch.ones_like(source),
-        ]
-        return PathInputs(sources, found.people.int(), rank < 0, torch.stack(strength, 1))
 
     def entity(self, items: Tensor, cold: Tensor) -> PathInputs:
         graph, found = self.index.graph, self.index.paths_to(items)

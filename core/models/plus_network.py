@@ -16,7 +16,6 @@ _SUMMARY_WIDTH = 32
 # Bounds the weights, so that float32 sums keep a weak path's share beside a strong one's.
 _AFFINITY_LIMIT = 8
 _PRIOR_OFFSET = -3
-_UNCHOSEN = float(scaled(torch.zeros((), device="cpu")))
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
@@ -32,7 +31,6 @@ class PlusNetwork(nn.Module):
         nn.init.normal_(self.relation.weight, std=0.3)
         self.popularity = nn.Linear(2, width)
         self.crowd_strength = _mlp(CROWD_FEATURES, 2 * width, width)
-        self.borrowed_strength = _mlp(CROWD_FEATURES, 2 * width, width)
         self.regression_power = nn.Parameter(torch.tensor(float(FIRST_REGRESSION_POWER)))
         self.entity_strength = _mlp(FACT_FEATURES + 3, 2 * width, width)
         self.encoder = PathTransformer(width, heads=2)
@@ -54,12 +52,10 @@ class PlusNetwork(nn.Module):
         return torch.stack([torch.zeros_like(item), history_item, middle, item]) + self.blank[kind]
 
     def crowd_tokens(self, strength: Tensor) -> tuple[Tensor, Tensor]:
-        """The tokens and the discount. A mined path's attention starts out in proportion to its regression weight."""
-        strength, borrowed = strength[:, :-1], strength[:, -1] > 0
-        middle = torch.where(borrowed[:, None], self.borrowed_strength(strength), self.crowd_strength(strength))
-        item = self._item(strength[:, 2].masked_fill(borrowed, _UNCHOSEN), borrowed)
-        tokens = self._tokens(0, self._item(strength[:, 1], torch.zeros_like(borrowed)), 2 * middle.T, item)
-        weight = (strength[:, 6].sinh().clamp(min=0) + 0.05).log().masked_fill(borrowed, 0)
+        """The tokens and the discount. A path's attention starts out in proportion to its regression weight."""
+        source, target = (self._item(x, torch.zeros_like(x)) for x in strength[:, 1:3].unbind(1))
+        tokens = self._tokens(0, source, 2 * self.crowd_strength(strength).T, target)
+        weight = (strength[:, 6].sinh().clamp(min=0) + 0.05).log()
         return tokens, -self.regression_power * weight
 
     def entity_tokens(self, strength: Tensor) -> tuple[Tensor, Tensor]:

@@ -59,7 +59,7 @@ class Pairs:
         hit = self._has(source, pair).nonzero().view(-1)
         pair, path, source = pair.index_select(0, hit), path.index_select(0, hit), source.index_select(0, hit)
         people, zero = table.label.index_select(0, path), torch.zeros_like(pair)
-        via = self.graph.cold.index_select(0, self.items).long().mul_(Via.BORROWED).index_select(0, pair)  # or CROWD, 0
+        via = torch.full_like(pair, Via.CROWD)
         return _found(table, path, pair, source, via, people.long(), zero, zero)
 
     def by_entity(self, table: EncodedPaths) -> Found:

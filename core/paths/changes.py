@@ -60,10 +60,6 @@ class EditedGraph(Graph):
         return F.pad(self.origin.popularity, (0, self.items - self.origin.items))
 
     @cached_property
-    def audiences(self) -> Ragged:
-        return self.origin.audiences.padded(self.items)
-
-    @cached_property
     def fact_keys(self) -> Tensor:
         return spliced(self.origin.fact_keys, self.added, self.removed)
 

@@ -134,12 +134,9 @@ class Graph:
         place, fact = spread(start, end - start)
         return place, self.role_keys.index_select(0, fact) & 2**ITEM_BITS - 1
 
-    def holders(self, entities: Tensor) -> tuple[Tensor, Tensor]:
-        """For each fact that names one of these entities: its place among them, and its item."""
-        return self.role_holders(entities * self.relations, self.relations)
-
     def items_with(self, entities: Tensor) -> Tensor:
-        return self.holders(entities)[1]
+        """The item of each fact that names one of these entities."""
+        return self.role_holders(entities * self.relations, self.relations)[1]
 
     def of_users(self, users: Tensor) -> Graph:
         """The graph that only these users' interactions make."""

@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from core.devices import generator_for, shuffled
+from core.devices import generator_for
 from core.models.kpar_plus import KparPlus
 from core.models.plus_inputs import ItemInputs, PathInputs
 from core.models.plus_items import ItemEncoder
@@ -24,7 +24,6 @@ FOLDS = 4
 # The network is small: further folds would cost their mining and teach it nothing new.
 _ENOUGH_INTERACTIONS = 300_000
 _SHORT_HISTORY, _CHECKED_ITEMS = 10, 1024
-_MOST_COLD_ITEMS = 4096  # each costs a pass over the interactions, to borrow its paths
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +67,6 @@ class PlusCourse(Course):
         drawn = torch.rand(graph.items, generator=random, device=graph.device) < 0.05
         self.cold_check = (has_facts & drawn).nonzero()[:256, 0]
         cold_chance = has_facts.index_fill(0, self.cold_check, False)
-        cold_chance[cold_chance.nonzero()[shuffled(int(cold_chance.sum()), graph.device)[_MOST_COLD_ITEMS:]]] = False
         settings, turns = model.settings, -(-self.steps // len(self.folds))
         self.syllabi = []
         for fold in self.folds:

@@ -23,7 +23,7 @@ from core.paths.graph import Graph
 from core.training.catalog import recipe_for
 from core.training.checkpoint import Checkpoint
 from core.training.loop import Curve, Progress, Run
-from core.training.migrations import migrated_settings, migrated_weights
+from core.training.migrations import migrated_weights
 from core.training.validation import Validation
 
 
@@ -91,8 +91,8 @@ def load_trained(path: str | Path, device: str) -> Trained:
         # Copies: the file may be replaced later, and its unaligned tensors would round differently.
         return {key: x.to(place, copy=True) for key, x in load_file(Path(path, f"{name}.safetensors")).items()}
 
-    model = recipe.build(graph, recipe.settings.of(migrated_settings(manifest)), manifest["seed"])
-    model.load_state_dict(migrated_weights(manifest, tensors("weights"), model.state_dict()))
+    model = recipe.build(graph, recipe.settings.of(manifest["settings"]), manifest["seed"])
+    model.load_state_dict(migrated_weights(manifest, tensors("weights")))
     with torch.no_grad():
         scorer = model.eval().requires_grad_(False).serve(graph, tensors("paths"))
     return Trained(manifest["model"], data, scorer, manifest["curve"], manifest["seconds"])

@@ -46,7 +46,7 @@ def drivers() -> None:
         table(per_fact, "relations", columns, title="Relations", export=overview.relations)
         text.note(
             "The mean {} in a recommendation, over {} random ones from the top 10s of {}. "
-            "“(people)” stands for paths through those who chose both items, or a related item in place of a cold one.",
+            "“(people)” stands for paths through those who chose both items.",
             overview.measure,
             f"{overview.explained:,}",
             text.whose(overview.counted, overview.total),

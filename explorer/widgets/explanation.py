@@ -20,7 +20,6 @@ FIGURES = {
     "removal_effect": Column("Removal effect", "+.3f", "bar", hint="How far the logit falls when this is masked."),
 }
 _PATHS = {"text": Column("Path"), **FIGURES}
-_LINKS = {"entity": "they share {}", "borrowed": "it runs through {} who chose a related item"}
 
 
 def reason(why: core.Explanation) -> tuple[str, *tuple[object, ...]]:
@@ -37,7 +36,7 @@ def reason(why: core.Explanation) -> tuple[str, *tuple[object, ...]]:
         more = f" and {text.count(len(others), 'other chosen item')}" if others else ""
         template = f"Taken together, the {len(paths):,} paths through {{}} count most for {{}}: they start from {{}}"
         return f"{template}{more}.", middle, why.item_name, first
-    link = _LINKS.get(best["via"], "{} chose both")
+    link = "they share {}" if best["via"] == "entity" else "{} chose both"
     return f"The path from {{}} counts most for {{}}: {link}.", first, why.item_name, middle
 
 

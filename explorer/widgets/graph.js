@@ -5,7 +5,6 @@ const KINDS = {
   item: { colour: "accent", title: "Item" },
   entity: { colour: "entity", title: "Entity" },
   crowd: { colour: "people", title: "People who chose both" },
-  borrowed: { colour: "people", title: "People who chose related items" },
   more: { colour: "accent" },
   subject: { colour: "accent" },
 };
@@ -45,7 +44,7 @@ function outline(pen, kind, x, y, width, height) {
   const [left, top, point] = [x - width / 2, y - height / 2, 11];
   pen.beginPath();
   if (kind === "user") pen.ellipse(x, y, width / 2, width < 60 ? width / 2 : height / 2, 0, 0, 2 * Math.PI);
-  else if (KINDS[kind].colour !== "people") pen.roundRect(left, top, width, height, kind === "entity" ? height / 2 : 4);
+  else if (kind !== "crowd") pen.roundRect(left, top, width, height, kind === "entity" ? height / 2 : 4);
   else
     for (const corner of [[0, 0.5], [point, 0], [width - point, 0], [width, 0.5], [width - point, 1], [point, 1]])
       pen.lineTo(left + corner[0], top + corner[1] * height);
