@@ -75,7 +75,11 @@ def test_the_procfile_is_healthy_before_any_training_ends(servers):
 
 def test_two_first_launches_train_the_sample_once_and_leave_a_good_cache(servers):
     with Caller(servers.public) as caller:
-        assert "Top 10" in caller.open().text
+        deadline = time.monotonic() + 60
+        # The folder appears a moment before the process that wrote it ends.
+        while "is being trained" in (text := caller.open().text) and time.monotonic() < deadline:
+            time.sleep(0.2)
+        assert "Top 10" in text
     (folder,) = servers.samples()
     assert servers.log().count("TRAINING") == 1
     assert Recommender.load(folder).data.digest == Dataset.load("sample").digest
