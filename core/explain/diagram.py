@@ -124,7 +124,7 @@ def path_diagram(why: Explanation, values: pd.Series | None = None) -> Diagram:
         if len(diagram.strands) + len(strands) > _MOST_STRANDS:
             break
         middle = _node(first["via"], first["nodes"][2], first["middle_name"])
-        if middle.id is None:
+        if middle.kind == "crowd":
             middle.key += first["history_item_id"]
         for chosen, part in strands:
             labels = [_roles(pd.Series(hop)) for hop in zip(*part["relations"], strict=True)]

@@ -68,8 +68,7 @@ class ItemInputs(NamedTuple):
     about: Tensor
 
     def take(self, rows: Tensor) -> ItemInputs:
-        strength = self.facts.values.index_select(0, self.facts.locate(rows)[1])
-        return ItemInputs(Ragged.of_lengths(self.facts.lengths[rows], strength), self.about[rows])
+        return ItemInputs(self.facts.take(rows), self.about[rows])
 
 
 @dataclass(frozen=True, eq=False)
