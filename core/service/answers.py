@@ -37,8 +37,8 @@ class Answers:
 
     def explain(self, asked: Pair | AnyPair) -> Answer:
         self._check_known(user=asked.user, item=asked.item)
-        pair = asked.model_dump(exclude={"k", "paths"})
-        why = self.model.explain(**pair)
+        self.model.view.require("paths")  # or the refusal would name a verb that has no route
+        why = self.model.explain(**asked.model_dump(exclude={"k", "paths"}))
         return {
             "user_id": why.user_id,
             "item_id": why.item_id,
@@ -47,7 +47,7 @@ class Answers:
             "logit": why.logit,
             "prior": why.prior,
             "prior_parts": _rows(why.prior_parts),
-            "reasons": _rows(self.model.reasons(**pair, k=asked.k, templates=self.templates)),
+            "reasons": _rows(why.reasons(asked.k, templates=self.templates)),
             "path_count": len(paths := why.paths),
             "paths": _rows(paths[: asked.paths]),
         }
