@@ -32,6 +32,9 @@ from .evaluation.report import ReportAbout as ReportAbout
 from .evaluation.run import evaluate as evaluate
 from .evaluation.splits import IN_TIME as IN_TIME
 from .evaluation.tuning import tune as tune
+from .evaluation.wording import metric_title as metric_title
+from .evaluation.wording import p_words as p_words
+from .evaluation.wording import segment_verdict as segment_verdict
 from .explain.attribution import Attribution as Attribution
 from .explain.attribution import PathInside as PathInside
 from .explain.counterfactual import SmallestChange as SmallestChange

@@ -32,6 +32,11 @@ def block_size(device: torch.device, cells_each: int) -> int:
     return max(1, cells // max(1, cells_each))
 
 
+def block_lengths(work: torch.Tensor, cells_each: int) -> list[int]:
+    """How many things go in each block, when they differ in cost. `work` is the running total of their units."""
+    return (work // block_size(work.device, cells_each)).unique_consecutive(return_counts=True)[1].tolist()
+
+
 def generator_for(device: torch.device, *keys: int) -> torch.Generator:
     """A private stream for one use, such as (seed, step), so that no draw depends on earlier ones."""
     seeds = SeedSequence(0, spawn_key=[key % 2**32 for key in keys])

@@ -14,6 +14,7 @@ from torch import Tensor
 from core.analysis import descriptions, examples, experiments, overview, reach
 from core.analysis.audience import audience
 from core.analysis.overview import Driven, Overview
+from core.analysis.pace import has_pace
 from core.data.dataset import Dataset, check_dataset
 from core.data.importing.reading.tables import Tables
 from core.data.importing.report import ImportReport
@@ -49,6 +50,7 @@ class Recommender:
         self.abilities: Abilities = view.abilities
         self.question: str = view.question
         self.score_meaning: str = view.scorer.model.score_meaning
+        self.has_pace: bool = has_pace(view)
         self.slow: bool = view.scorer.model.slow
         self.live: bool = view.scorer.model.live
         self.seed: int = view.scorer.model.seed

@@ -41,7 +41,7 @@ def model() -> core.Recommender:
     name = model_name()
     if name in source().scorers:
         return source().open(name)
-    if is_trained():
+    if training.is_done(source(), name):
         try:
             return source().open(name)
         except core.KparError as damage:  # the explorer trained this one, so it can do so again
@@ -53,10 +53,6 @@ def model() -> core.Recommender:
     offer_training()
     state.write_link()
     st.stop()
-
-
-def is_trained() -> bool:
-    return source().is_ready(name := model_name()) and not training.is_running(source().model_folder(name))
 
 
 def offer_training(chosen: sources.Source | None = None, name: str = "") -> None:

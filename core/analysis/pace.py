@@ -13,10 +13,19 @@ from core.serving.view import View
 _HALF_LIFE = 4  # in horizons
 
 
+def has_pace(view: View) -> bool:
+    """Whether scores are chances within a horizon."""
+    return bool(_horizon(view) and view.graph.timeline)
+
+
+def _horizon(view: View) -> float:
+    return float(getattr(view.scorer.model, "horizon", 0))
+
+
 def pace(view: View) -> Tensor | None:
-    """Each user's baskets a horizon, the recent ones counting most. None unless scores are chances within one."""
-    horizon, timeline = float(getattr(view.scorer.model, "horizon", 0)), view.graph.timeline
-    if not (horizon and timeline):
+    """Each user's baskets a horizon, the recent ones counting most. None unless the view `has_pace`."""
+    horizon, timeline = _horizon(view), view.graph.timeline
+    if not (timeline and has_pace(view)):
         return None
 
     def baskets(_: object) -> Tensor:

@@ -108,10 +108,10 @@ def show(table: pd.DataFrame, output: str, summary: Mapping[str, Any] | None = N
         print(rows)
     else:
         if summary:
-            print(*(f"{key} {_cell(value)}" for key, value in summary.items() if value is not None), sep="   ")
+            print(*(f"{key} {printable(value)}" for key, value in summary.items() if value is not None), sep="   ")
         columns = []
         for heading, column in flatten_cells(table).items():
-            cells = [_cell(cell) for cell in (heading, *column)]
+            cells = [printable(cell) for cell in (heading, *column)]
             align, width = (
                 str.rjust if pd.api.types.is_numeric_dtype(column) else str.ljust,
                 max(map(len, cells)),
@@ -120,7 +120,7 @@ def show(table: pd.DataFrame, output: str, summary: Mapping[str, Any] | None = N
         print(*("  ".join(line).rstrip() for line in zip(*columns, strict=True)), sep="\n")
 
 
-def _cell(value: object) -> str:
+def printable(value: object) -> str:
     if isinstance(value, float):
         return "" if value != value else f"{value:.4f}"
     # A name must not move the cursor or recolour the terminal.

@@ -136,28 +136,24 @@ def _show(report: Report, chosen: str | None, output: str) -> None:
             if not (table := getattr(report, name.replace("-", "_"))).empty:
                 print(name if name == "leaderboard" else f"\n{name}")
                 if name.endswith("segments"):
-                    _show_segments(name, table.loc[:, columns])
+                    _show_segments(name, table, columns)
                 else:
                     show(table.loc[:, columns], output)
     for note in report.about.notes:
         print(note, file=sys.stderr)
 
 
-def _show_segments(name: str, table: pd.DataFrame) -> None:
+def _show_segments(name: str, table: pd.DataFrame, columns: Any) -> None:
     """The verdict on each model, and its first rows. A companion protocol would say much the same again."""
     from core.evaluation.segments import FEWEST
 
     table = table[table["protocol"].isin(core.PROTOCOLS)]
     tested = table[table[name.partition("-")[0] + "s"] >= FEWEST]
-    for _, rows in table.groupby(["protocol", "model"], sort=False):
-        worst = rows.iloc[0]
-        figures = f"{worst['metric']} {worst['value']:.4f}, and {worst['others']:.4f} for the others"
-        how = "worst" if worst["value"] == tested["value"].reindex(rows.index).min() else "clearly worse"
-        verdict = f"serves {worst['by'] + ': ' + worst['segment']!r} {how}: {figures}"
-        verdict = verdict if worst["clear"] else "serves no segment clearly worse than the others"
+    for (protocol, _), rows in table.groupby(["protocol", "model"], sort=False):
         if rows["value"].notna().any():
-            print(f"Under {worst['protocol']}, {worst['model']} {verdict}.")
-    show(shown := tested.groupby(["protocol", "model"]).head(_SEGMENTS_SHOWN), "table")
+            template, *values = core.segment_verdict(rows)
+            print(common.printable(f"Under {protocol}: {template.format(*values)}"))
+    show(shown := tested.groupby(["protocol", "model"]).head(_SEGMENTS_SHOWN)[columns], "table")
     if len(shown) < len(table):
         print(f"--table {name} has all the rows.")
 

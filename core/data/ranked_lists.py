@@ -5,7 +5,7 @@ import pandas as pd
 
 from core.data.dataset import Dataset
 from core.data.importing.columns import candidates, find_headings, heading_key
-from core.data.importing.ids import as_numbers, drop_idless
+from core.data.importing.ids import as_numbers, composed, drop_idless, spelled_as
 from core.data.importing.plan import Plan, Question
 from core.data.importing.reading.tables import Tables, read_sheets
 from core.data.importing.report import listing
@@ -20,6 +20,8 @@ _HEADINGS = {
     "rank": "rank ranking itemrank position pos slot",
     "score": "score prediction predictedscore probability relevance predictedrating",
 }
+# Our own CSV puts an apostrophe before what looks like a formula, and tools write 7 as 7.0 or 007.
+_FORMS = (lambda ids: ids.str.removeprefix("'")), composed, as_numbers
 _SHAPE = "give one table with the headings user_id, item_id and rank"
 
 
@@ -37,7 +39,7 @@ def read_lists(lists: Tables, data: Dataset | None = None, encoding: str | None 
         raise KparError(f"{sheet.name} has no rows with both a user and an item")
     if data:
         for role, known in ("user", data.users.index), ("item", data.items.index):
-            sheet.rows[role] = _spelled_as(sheet.rows[role], known)
+            sheet.rows[role] = spelled_as(sheet.rows[role], known, *_FORMS)
             sheet.check_ids_meet(role, known, "the dataset")
     rows = sheet.rows[["user", "item"]].assign(order=_order(sheet), first=pd.factorize(sheet.rows["user"])[0])
     rows = rows.sort_values(["first", "order"], kind="stable", ignore_index=True).drop_duplicates(["first", "item"])
@@ -82,18 +84,6 @@ def _columns_of_numbers(sheet: Sheet, roles: dict[str, str]) -> list[str]:
     """Any of them may be the order, under a heading that is not known."""
     spare = sheet.rows.drop(columns=[heading for wanted in roles.values() for heading in sheet.find(wanted)]).head(100)
     return [str(heading) for heading, cells in spare.items() if cells.str.fullmatch(r"[-+]?[0-9.,]+(e-?\d+)?").all()]
-
-
-def _spelled_as(ids: pd.Series, known: pd.Index) -> pd.Series:
-    """Tools write 7 as 7.0 or 007, and our own CSV puts an apostrophe before what looks like a formula."""
-    codes, distinct = pd.factorize(ids)
-    spelled, own = pd.Series(distinct), pd.Series(known)
-    for form in lambda x: x.str.removeprefix("'"), lambda x: x.str.normalize("NFC"), as_numbers:
-        if (strange := known.get_indexer(pd.Index(spelled)) < 0).any():
-            forms = own.set_axis(pd.Index(form(own)))
-            found = form(spelled[strange]).map(forms[~forms.index.duplicated(keep=False)]).dropna()
-            spelled[found.index] = found.astype(str)
-    return spelled.iloc[codes].set_axis(ids.index)
 
 
 def _order(sheet: Sheet) -> np.ndarray:

@@ -14,6 +14,7 @@ from core.evaluation.protocols import Listing
 from core.evaluation.scoring import Tables, Tally, TestSet, join
 from core.evaluation.statistics import paired
 from core.evaluation.summaries import common_metric
+from core.evaluation.wording import metric_title
 from core.graph.ragged import Ragged
 from core.metrics import METRICS, Ranking
 from core.models.registry import MODELS
@@ -140,7 +141,7 @@ def _signs_of_leak(row: dict[Any, Any], personal: pd.Series) -> Iterator[str]:
     bar = personal.iloc[0] if len(personal) else _BEST_WITHOUT_RIVAL
     if row["value"] > _TOO_FAR_AHEAD * bar and (row["clear"] or personal.empty):
         beside = f", where {personal.index[0]} gets {bar:.3f}" if len(personal) else ""
-        yield f"their {row['metric'].replace('ndcg', 'nDCG')} is {row['value']:.3f}{beside}"
+        yield f"their {metric_title(row['metric'])} is {row['value']:.3f}{beside}"
 
 
 def notes_on(table: pd.DataFrame) -> list[str]:

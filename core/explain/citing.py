@@ -84,13 +84,13 @@ def cite(view: View, batch: UserBatch, rows: Tensor, paths: PathSet, most: int, 
         pair.index_select(0, best).cpu().numpy(),
         hop.index_select(0, best),
         totals.index_select(0, best).cpu().numpy(),
-        _most_specific(view, len(best), owner[is_fact], np.stack([middle, into, out_of], 1)[is_fact], size[is_fact]),
+        most_specific(view, len(best), owner[is_fact], np.stack([middle, into, out_of], 1)[is_fact], size[is_fact]),
         np.bincount(owner[is_crowd], middle[is_crowd], len(best)).astype(np.int64),
         np.bincount(owner[via == Via.USER], minlength=len(best)),
     )
 
 
-def _most_specific(view: View, reasons: int, owner: Indices, facts: Indices, support: NDArray[np.float64]) -> Indices:
+def most_specific(view: View, reasons: int, owner: Indices, facts: Indices, support: NDArray[np.float64]) -> Indices:
     """The entities that the fewest items have. Each is named once, if possible in a role that both items give it."""
     entity, into, out_of = facts.T
     sizes = view.graph.entity_sizes.cpu().numpy()[entity]

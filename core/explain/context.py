@@ -1,34 +1,32 @@
 """Facts that join some history items to an item. They help a reader, and say nothing of how a model scored it."""
 
+import numpy as np
 import pandas as pd
+import torch
 from torch import Tensor
 
+from core.explain.citing import most_specific
 from core.explain.diagram import Diagram, Part
 from core.explain.wording import relation_words, through_entity
+from core.graph.ragged import matches
 from core.serving.view import View
 
 MOST_ITEMS = 5
-_MOST_EACH = 2
 _COLUMNS = ["history_item_id", "history_item_name", "entity_id", "entity_name", "relations", "text"]
 
 
 def shared_facts(view: View, sources: Tensor, item: int) -> pd.DataFrame:
     """For each source in turn, the rarest entities that it shares with the item: the common ones say least."""
     graph, names, rows = view.graph, view.items.names, []
-
-    def roles(owner: int) -> dict[int, list[str]]:
-        found: dict[int, list[str]] = {}
-        for role in graph.facts[owner].tolist():
-            found.setdefault(role // graph.relations, []).append(view.relations[role % graph.relations])
-        return found
-
-    own = roles(item)
-    for source in sources.tolist():
-        theirs = roles(source)
-        shared = sorted(own.keys() & theirs.keys(), key=lambda entity: (int(graph.entity_sizes[entity]), entity))
-        for entity in shared[:_MOST_EACH]:
-            alike = [relation for relation in theirs[entity] if relation in own[entity]]
-            into, out_of = (alike or theirs[entity])[0], (alike or own[entity])[0]
+    theirs, own = graph.facts.take(sources), graph.facts[item]
+    first, second = matches(theirs.values // graph.relations, own // graph.relations)
+    roles = theirs.values[first]
+    paths = torch.stack([roles // graph.relations, roles % graph.relations, own[second] % graph.relations], 1)
+    owner = theirs.rows[first].cpu().numpy()
+    rarest = most_specific(view, len(sources), owner, paths.cpu().numpy(), np.ones(len(paths)))
+    for source, facts in zip(sources.tolist(), rarest, strict=True):
+        for entity, *relations in facts[facts[:, 0] >= 0].tolist():
+            into, out_of = (view.relations[relation] for relation in relations)
             key, name = view.entities.ids[entity], view.entities.names[entity]
             text = f"{names[source]} {through_entity(into, name, out_of, names[item])}"
             rows.append((view.items.ids[source], names[source], key, name, (into, out_of), text))

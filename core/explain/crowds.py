@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from core.devices import block_size
+from core.devices import block_lengths
 from core.graph.graph import Graph
 from core.graph.ragged import sum_by
 from core.serving.view import View
@@ -15,7 +15,7 @@ def _count(graph: Graph, keys: Tensor) -> Tensor:
     """Goes through the smaller of each pair's two audiences, for as many pairs at a time as fit a block."""
     ends, histories, counts = torch.stack([keys >> 32, keys % 2**32]), graph.histories, []
     sizes, smaller = graph.popularity[ends].min(0, keepdim=True)
-    blocks = (sizes[0].cumsum(0) // block_size(graph.device, 8)).unique_consecutive(return_counts=True)[1].tolist()
+    blocks = block_lengths(sizes[0].cumsum(0), 8)
     for two, items in zip(ends.split(blocks, 1), ends.gather(0, smaller)[0].split(blocks), strict=True):
         pair, entry = graph.audiences.locate(items)
         found = histories.find(graph.audiences.values[entry].repeat(2), two[:, pair].flatten(), graph.items).view(2, -1)

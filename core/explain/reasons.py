@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from core.data.relations import ITSELF, WORD
-from core.devices import block_size
+from core.devices import block_lengths
 from core.errors import check_count
 from core.explain.citing import Cited, cite
 from core.explain.priors import LEAST_PART, prior_reason
@@ -179,7 +179,7 @@ def _of_priors(
 def _blocks(batch: UserBatch, listed: Listed) -> Iterator[tuple[UserBatch, Tensor, Tensor]]:
     """As many pairs at a time as have paths that fit a block. Their rows ascend."""
     work = (batch.histories.lengths.index_select(0, listed.rows) + _HOPS_A_PAIR).cumsum(0) + _HOPS_A_USER * listed.rows
-    sizes = (work // block_size(work.device, _CELLS_A_HOP)).unique_consecutive(return_counts=True)[1].tolist()
+    sizes = block_lengths(work, _CELLS_A_HOP)
     for rows, items in zip(listed.rows.split(sizes), listed.items.split(sizes), strict=True):
         users, rows = rows.unique_consecutive(return_inverse=True)
         yield batch.take(users), rows, items

@@ -6,15 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 import core
-from explorer.services import lists, training
+from explorer.services import lists
 from explorer.services.sources import Source
 
 Progress = Callable[[float, str], None]
 _comparisons = core.Memo(4)
-
-
-def is_ready(source: Source, name: str) -> bool:
-    return name not in source.models or (source.is_ready(name) and not training.is_running(source.model_folder(name)))
 
 
 def side_of_lists(source: Source, name: str) -> str:

@@ -24,6 +24,11 @@ def is_running(folder: Path) -> bool:
     return (job := job_for(folder)) is not None and not job.failed
 
 
+def is_done(source: Source, name: str) -> bool:
+    """Whether a model is there, and not being replaced. Lists need no training."""
+    return name not in source.models or (source.is_ready(name) and not is_running(source.model_folder(name)))
+
+
 def can_resume(folder: Path) -> bool:
     """A training that was cancelled or cut short leaves its checkpoint."""
     return beside(folder, "checkpoint").exists()

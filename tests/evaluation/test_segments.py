@@ -128,6 +128,6 @@ def test_the_command_leads_with_the_worst_segment_also_of_a_saved_report(data, t
     data.save("data")
     for line in "data --model item-knn --by Region --out report", "data --report report --by region":
         assert main(["evaluate", *line.split()]) == 0
-        assert "user-segments\nUnder full, item-knn serves 'region: Islands' worst" in capsys.readouterr().out
+        assert "user-segments\nUnder full: item-knn serves region: Islands worst" in capsys.readouterr().out
     assert main(["evaluate", "data", "--report", "report", "--by", "plan"]) == 0
-    assert "serves no segment clearly worse" in capsys.readouterr().out
+    assert "serves no segment by plan clearly worse" in capsys.readouterr().out

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from core import Dataset, Recommender, Report, Upload, evaluate, split_tables
+from core import Dataset, Recommender, Report, Upload, evaluate, segment_verdict, split_tables
 from explorer.pages.evaluation import findings
 from explorer.services import datasets, lists, reports, sources
 from tests.explorer.harness import Visitor, serving
@@ -13,7 +13,7 @@ from tests.regions import planted_regions
 
 ISLANDS = "<b>*Islands*</b>"
 SCORER = """
-from core import Dataset
+from core import segment_verdict, Dataset
 items = Dataset.load({data!r}).items.index
 def score(histories):
     return [[sum(item[:2] == own[:2] for own in history) for item in items] for history in histories]
@@ -173,11 +173,11 @@ def test_the_findings_say_what_the_tables_hold(data):
     assert "clearly behind" in said(findings.against_ours(row.replace(row["difference"], -1)))
     assert f"For the other 239, nDCG@10 is {row['value'] * 240 / 239:.3f}" in said(findings.with_lists(row))
     worst = rows.iloc[0]
-    assert said(findings.worst_segment(rows)) == (
+    assert said(segment_verdict(rows)) == (
         f"live serves region: {ISLANDS} worst: nDCG@10 is {worst['value']:.3f} for its {worst['users']} users, and"
         f" {worst['others']:.3f} for the others, a gap that chance would rarely make (p<0.001)."
     )
     beside_a_lower = rows.assign(value=rows["value"].where(rows["clear"], 0))
-    assert "clearly worse than the others: nDCG" in said(findings.worst_segment(beside_a_lower))
-    assert "no segment by plan clearly worse" in said(findings.worst_segment(rows.query("by == 'plan'")))
-    assert said(findings.worst_segment(rows.assign(p_value=None))).startswith("Too few users")
+    assert "clearly worse than the others: nDCG" in said(segment_verdict(beside_a_lower))
+    assert "no segment by plan clearly worse" in said(segment_verdict(rows.query("by == 'plan'")))
+    assert said(segment_verdict(rows.assign(p_value=None))).startswith("Too few users")

@@ -1,6 +1,6 @@
 """Ids that are no ids, and ids that a spreadsheet has respelled."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 
@@ -51,28 +51,34 @@ def settle_spelling(
     if stored is not None:
         spelled.append(pd.DataFrame({"id": stored, "file": "", "name": "the stored data", "listed": False}))
         for sheet in sheets:
-            sheet.rows[role] = _as_stored(sheet.rows[role], spelled[-1]["id"], plan)
+            sheet.rows[role] = spelled_as(sheet.rows[role], stored, composed, *[as_numbers] * (plan.ids == "numbers"))
     if plan.ids is None:
         _check_spelling(role, pd.concat(spelled, ignore_index=True), stored)
 
 
-def _as_stored(ids: pd.Series, stored: pd.Series, plan: Plan) -> pd.Series:
-    def keys(texts: pd.Series) -> pd.Series:
-        texts = texts.mask(accented := ~texts.str.isascii(), texts[accented].str.normalize("NFC"))
-        return as_numbers(texts) if plan.ids == "numbers" else texts
+def spelled_as(ids: pd.Series, known: pd.Index, *forms: Callable[[pd.Series], pd.Series]) -> pd.Series:
+    """An id that is not `known` takes the spelling of the only one that equals it in one of the `forms`."""
+    codes, distinct = pd.factorize(ids)
+    spelled, own = pd.Series(distinct), pd.Series(known)
+    for form in forms:
+        if (strange := known.get_indexer(pd.Index(spelled)) < 0).any():
+            by_form = own.set_axis(pd.Index(form(own)))
+            found = form(spelled[strange]).map(by_form[~by_form.index.duplicated(keep=False)]).dropna()
+            spelled[found.index] = found.astype(str)
+    return spelled.iloc[codes].set_axis(ids.index)
 
-    new = ids.drop_duplicates().loc[lambda distinct: pd.Index(stored).get_indexer(pd.Index(distinct)) < 0]
-    spellings = stored.set_axis(pd.Index(keys(stored))).loc[lambda each: ~each.index.duplicated()]
-    found = keys(new).map(spellings).set_axis(pd.Index(new)).dropna()
-    return ids.map(found).fillna(ids).astype(str) if len(found) else ids
+
+def composed(ids: pd.Series) -> pd.Series:
+    """A Mac may write é as e and an accent."""
+    return ids.mask(accented := ~ids.str.isascii(), ids[accented].str.normalize("NFC"))
 
 
 def _join_accents(role: str, sheets: Sequence[Sheet], ids: pd.Series) -> None:
-    """A Mac may write é as e and an accent. Where both forms of an id occur, they are one."""
+    """Where an id occurs both `composed` and not, the two are one."""
     accented = ids[~ids.str.isascii()]
-    composed = accented.str.normalize("NFC")
-    if (twice := (composed != accented) & composed.isin(accented)).any():
-        spellings = dict(zip(accented[twice], composed[twice], strict=True))
+    joined = composed(accented)
+    if (twice := (joined != accented) & joined.isin(accented)).any():
+        spellings = dict(zip(accented[twice], joined[twice], strict=True))
         for sheet in sheets:
             sheet.rows[role] = sheet.rows[role].map(spellings).fillna(sheet.rows[role]).astype(str)
 

@@ -7,7 +7,7 @@ import streamlit as st
 import core
 from explorer import sidebar, state
 from explorer.panels import controls
-from explorer.services import comparisons, sources
+from explorer.services import comparisons, sources, training
 from explorer.widgets import progress, text
 
 _EXAMPLE = "kpar"  # the published model, against the default one
@@ -36,7 +36,7 @@ def chosen_comparison() -> core.ListComparison | None:
         text.finding("Both sides are {}. Choose another for one of them.", first)
         return None
     for source, name in (there, first), (here, second):
-        if not comparisons.is_ready(source, name):
+        if not training.is_done(source, name):
             text.heading(f"{name} on {source.title}")
             sidebar.offer_training(source, name)
             return None
@@ -56,7 +56,7 @@ def _rival(source: sources.Source, other: str | None) -> str:
     """A team's own recommender if there is one; or else the worked example, or any that is ready."""
     names = [name for name in comparisons.sides(source) if name != other]
     order = ([sidebar.model_name()] if other is None else []) + [name for name in names if name not in core.MODELS]
-    ready = (name for name in (*order, _EXAMPLE, *names) if name in names and comparisons.is_ready(source, name))
+    ready = (name for name in (*order, _EXAMPLE, *names) if name in names and training.is_done(source, name))
     return next(ready, _EXAMPLE if _EXAMPLE in names else names[0])
 
 

@@ -11,7 +11,7 @@ import streamlit as st
 from core import KparError
 from explorer import sidebar, state
 from explorer.panels import controls
-from explorer.services import datasets
+from explorer.services import datasets, training
 from explorer.services.sources import Source
 from explorer.widgets import text
 from explorer.widgets.table import Column, table
@@ -19,7 +19,7 @@ from explorer.widgets.table import Column, table
 
 def draw(source: Source) -> None:
     with st.container(border=True, key="training"):
-        if sidebar.is_trained():
+        if training.is_done(source, sidebar.model_name()):
             text.finding("{} is trained on {}.", sidebar.model_name(), source.title)
             controls.link("Explore it", "user")
         else:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from core import metric_title, p_words
 from explorer.widgets import text
 from explorer.widgets.findings import Finding, leaders, named
 
@@ -33,11 +34,7 @@ def best_model(board: pd.DataFrame, scope: str = "") -> Finding:
 
 
 def _test(row: pd.Series) -> str:
-    return ("" if pd.isna(row["p_value"]) else f"{_p(row)}, ") + text.count(row["users"], "user")
-
-
-def _p(row: pd.Series) -> str:
-    return "p<0.001" if row["p_value"] < 0.001 else f"p={row['p_value']:.2g}"
+    return ("" if pd.isna(row["p_value"]) else f"{p_words(row['p_value'])}, ") + text.count(row["users"], "user")
 
 
 def chance(board: pd.DataFrame) -> str:
@@ -84,13 +81,9 @@ def faithfulness(rows: pd.DataFrame) -> Finding:
     return template, rows["model"].iloc[0], text.percent(attended), text.percent(random), comparison
 
 
-def titled(metric: str) -> str:
-    return metric.capitalize().replace("Ndcg", "nDCG")
-
-
 def against_ours(row: pd.Series) -> Finding:
     """From a row of `lists`."""
-    metric, value = titled(row["metric"]), f"{row['value']:.3f}"
+    metric, value = metric_title(row["metric"]), f"{row['value']:.3f}"
     if pd.isna(row["rival"]):
         return f"{{}} reaches an {metric} of {{}}, over {text.count(row['users'], 'user')}.", row["model"], value
     side = "ahead of" if row["difference"] > 0 else "behind"
@@ -103,30 +96,8 @@ def with_lists(row: pd.Series) -> Finding:
     missing, others = row["missing_users"], row["users"] - row["missing_users"]
     opening = f"{{}} {text.agreeing(missing, 'has no list and scores', 'have no list and score')} 0."
     figures = [f"{row[name]:.3f}" for name in ("value_with_list", "rival_with_list") if pd.notna(row[name])]
-    rest = f" For the other {others:,}, {titled(row['metric'])} is {' against '.join(['{}'] * len(figures))}."
+    rest = f" For the other {others:,}, {metric_title(row['metric'])} is {' against '.join(['{}'] * len(figures))}."
     return opening + rest * bool(figures), text.count(missing, "user"), *figures
-
-
-def _segment(row: pd.Series) -> str:
-    return f"{row['by']}: {row['segment']}"
-
-
-def worst_segment(rows: pd.DataFrame) -> Finding:
-    """From one model's `user_segments` or `item_segments`, in their order."""
-    unit, tested = "user" if "users" in rows else "item", rows[rows["p_value"].notna()]
-    if tested.empty:
-        return f"Too few {unit}s were tested to tell one segment by {{}} from the others.", rows["by"].iloc[0]
-    worst, more = tested.iloc[0], int(tested["clear"].sum()) - 1
-    size, values = text.count(worst[f"{unit}s"], unit), (f"{worst['value']:.3f}", f"{worst['others']:.3f}")
-    figures = f"{titled(worst['metric'])} is {{}} for its {size}, and {{}} for the others"
-    if not worst["clear"]:
-        lowest = "The lowest" + " that is large enough to test" * (len(tested) < len(rows))
-        template = f"{{}} serves no segment by {{}} clearly worse than the others. {lowest} is {{}}: {figures}"
-        return f"{template}, which chance could explain.", worst["model"], worst["by"], worst["segment"], *values
-    how = "worst" if worst["value"] == tested["value"].min() else "clearly worse than the others"
-    also = f" It also does clearly worse for {text.count(more, 'more segment')}." * bool(more)
-    template = f"{{}} serves {{}} {how}: {figures}, a gap that chance would rarely make ({_p(worst)}).{also}"
-    return template, worst["model"], _segment(worst), *values
 
 
 def exposure(rows: pd.DataFrame) -> Finding:
@@ -145,4 +116,5 @@ def shares(rows: pd.DataFrame) -> Finding:
     if pd.isna(row["list_share"]):
         return "{} listed nothing.", row["model"]
     template = "The largest gap is for {}. It makes up {} of what {} lists, and {} of the held-out choices."
-    return template, _segment(row), f"{row['list_share']:.1%}", row["model"], f"{row['choice_share']:.1%}"
+    segment = f"{row['by']}: {row['segment']}"
+    return template, segment, f"{row['list_share']:.1%}", row["model"], f"{row['choice_share']:.1%}"

@@ -25,8 +25,8 @@ def own_lists(report: core.Report) -> None:
     text.figures({title: f"{row[column]:,}" for column, title in counts.items()})
     k, board = row["metric"].partition("@")[2], report.leaderboard
     board = board[board["protocol"] == row["protocol"]].sort_values(row["metric"], ascending=False, kind="stable")
-    columns = {"model": Column("Model"), row["metric"]: Column(findings.titled(row["metric"]), ".3f", "bar")}
-    columns |= {f"{each}@{k}": Column(findings.titled(f"{each}@{k}")) for each in ("hit", "precision", "recall")}
+    columns = {"model": Column("Model"), row["metric"]: Column(core.metric_title(row["metric"]), ".3f", "bar")}
+    columns |= {f"{each}@{k}": Column(core.metric_title(f"{each}@{k}")) for each in ("hit", "precision", "recall")}
     table(board, "beside", columns | {f"coverage@{k}": Column("Coverage", ".0%")}, title="On the same users")
     tested.link_to_compare("See how they differ from a model's", name, angle=None)
     text.note("{}: {}", row["protocol"], core.protocol_of(row["protocol"]).summary)

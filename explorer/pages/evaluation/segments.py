@@ -7,7 +7,7 @@ import streamlit as st
 
 import core
 from explorer import sidebar, state
-from explorer.pages.evaluation import findings, tested
+from explorer.pages.evaluation import tested
 from explorer.pages.evaluation.accuracy import interval
 from explorer.panels import controls
 from explorer.services.reports import broken_down
@@ -33,7 +33,7 @@ def lead(report: core.Report, protocol: str, model: str) -> None:
         return
     view = {"figure": "segments", "group": rows["by"].iloc[0], "segment": None, "measured": model}
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        text.finding(*findings.worst_segment(rows))
+        text.finding(*core.segment_verdict(rows))
         controls.button("See its users", lambda: state.update(**view))
 
 
@@ -53,7 +53,7 @@ def segments(report: core.Report, protocol: str) -> None:
 
 def _table(rows: pd.DataFrame, unit: str, more: dict[str, Column]) -> str:
     """Returns the selected segment. Those too small to test come last."""
-    text.finding(*findings.worst_segment(rows))
+    text.finding(*core.segment_verdict(rows))
     rows = pd.concat([rows.dropna(subset="p_value"), rows[rows["p_value"].isna()].nlargest(len(rows), unit)])
     chosen = state.one_of("segment", rows["segment"].tolist())
     verdicts = rows["clear"].map({True: "clearly", False: "not clearly"}).mask(rows["value"] >= rows["others"], "no")
@@ -61,7 +61,7 @@ def _table(rows: pd.DataFrame, unit: str, more: dict[str, Column]) -> str:
         interval=interval(rows, "low", "high"), verdict=verdicts.mask(rows["p_value"].isna(), "not tested")
     )
     columns = {"segment": Column("Segment"), unit: Column(unit.title())}
-    columns |= {"value": Column(findings.titled(rows["metric"].iloc[0]), ".3f", "bar")}
+    columns |= {"value": Column(core.metric_title(rows["metric"].iloc[0]), ".3f", "bar")}
     columns |= {"interval": Column("95% interval", hint=f"Over {unit}."), "verdict": _VERDICT, **more}
     select = Rows("segment", chosen, lambda name: state.update(segment=name, tested=None))
     table(rows, "segments", columns, select, f"By {rows['by'].iloc[0]}", 290)

@@ -7,7 +7,6 @@ import streamlit as st
 
 import core
 from explorer import sidebar, state
-from explorer.pages.evaluation import findings
 from explorer.pages.evaluation.accuracy import MPR
 from explorer.panels import controls
 from explorer.services import comparisons, lists
@@ -35,7 +34,7 @@ def users_table(model: str, users: pd.DataFrame, title: str, metric: str = "ndcg
     users = users.sort_values([metric, "mpr", "positives"], ascending=[worst, not worst, False])
     user = state.one_of("tested", users["user_id"].tolist())
     columns = {"user_id": Column("User"), "history": Column("History"), "positives": Column("Tested")}
-    columns |= {metric: Column(findings.titled(metric), ".3f", "bar")} | ({"mpr": MPR} if users["mpr"].any() else {})
+    columns |= {metric: Column(core.metric_title(metric), ".3f", "bar")} | ({"mpr": MPR} if users["mpr"].any() else {})
     select = (lambda user: state.update(tested=user)) if pick else None
     rows = Rows(
         "user_id", user if pick else None, select, "Explain", lambda key: st.session_state.update(explained=key)

@@ -47,7 +47,7 @@ def facts() -> None:
 def audience() -> None:
     with left:
         orders = {"score": "Highest score", "rank": "Ranks it highest"}
-        if model.question == "calendar" and "pace" in model.audience(item, by=None, sample=False):
+        if model.has_pace:
             orders = {"pace": "Likeliest", "score": "By score", "rank": "By rank"}
         by = controls.tabs("Order", "by", orders)
         reach, sample = model.reach(item), by == "rank"
