@@ -13,7 +13,7 @@ from tests.regions import planted_regions
 
 ISLANDS = "<b>*Islands*</b>"
 SCORER = """
-from core import segment_verdict, Dataset
+from core import Dataset
 items = Dataset.load({data!r}).items.index
 def score(histories):
     return [[sum(item[:2] == own[:2] for own in history) for item in items] for history in histories]
