@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from core.analysis.user_sample import spacing, top_lists, user_sample
+from core.analysis.user_sample import sample_batch, spacing, top_lists, user_sample
 from core.progress import Progress
 from core.serving.ranking import NO_SCORE, key_blocks, logits_of
 from core.serving.view import View
@@ -60,8 +60,9 @@ def reaches(
 ) -> list[Reach]:
     """For each item, were it the only one among `items` and `ignoring`. `near` is as in `top_lists`."""
     users = user_sample(view)
+    batch = view.batch(users) if view.histories else sample_batch(view)
     keys = torch.cat(list(key_blocks(view, users, items)))
-    scored, priors = keys > NO_SCORE, view.scorer.priors(view.batch(users), items)
+    scored, priors = keys > NO_SCORE, view.scorer.priors(batch, items)
     ignoring = items if ignoring is None else torch.cat([items, ignoring])
     shift, logits = _SHIFT * spacing(view, progress), logits_of(keys.clamp(min=NO_SCORE))
     bar = top_lists(view, ignoring, progress, logits.amax(1) + shift, near)[:, -1:]

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from core.devices import shuffled
 from core.graph.edits import EditedGraph
+from core.graph.graph import UserBatch
 from core.progress import Progress
 from core.serving.ranking import EXCLUDED, NO_SCORE, TOP, items_of, logits_of, top_keys
 from core.serving.view import View
@@ -30,6 +31,12 @@ def user_sample(view: View) -> Tensor:
     return (view.origin or view).memo.get(
         "user sample", lambda _: shuffled(graph.users, graph.device)[:size].sort().values
     )
+
+
+def sample_batch(view: View) -> UserBatch:
+    """With their saved histories. It is always the same object, so a scorer can keep what it makes of it."""
+    origin = view.origin or view
+    return origin.memo.get("sample batch", lambda _: origin.batch(user_sample(origin)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +142,6 @@ def _drift(view: View, near: View | None) -> Tensor:
             alike = graph.alike_in(near.graph)[fresh]
             if alike.any():
                 drift[fresh[alike]], fresh = _drift(near, None)[fresh[alike]], fresh[~alike]
-        return drift.index_copy_(0, fresh, view.scorer.drift(fresh, graph.everyone.take(user_sample(view))))
+        return drift.index_copy_(0, fresh, view.scorer.drift(fresh, sample_batch(view)))
 
     return view.memo.get("drift", bound)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -14,11 +15,12 @@ from core.graph.graph import ROLE_BITS, UserBatch
 from core.graph.ragged import Ragged, occurrences
 from core.models.kpar_plus.evidence import Sources
 from core.models.kpar_plus.features import Mined
-from core.models.kpar_plus.model import EncodedItems
+from core.models.kpar_plus.model import EncodedItems, EncodedUsers
 from core.models.kpar_plus.scorer import PlusScorer, SavedScorer
-from core.models.kpar_plus.user_features import Users
 
 _ROUNDING = 1e-3  # more than two ways of adding up the same logit in float32 differ by
+# No edit of facts changes how histories are encoded, so a model's what-ifs share that for as long as those are kept.
+_encoded_users = WeakKeyDictionary[SavedScorer, WeakKeyDictionary[Ragged, EncodedUsers]]()
 
 
 class EditedScorer(PlusScorer):
@@ -62,6 +64,10 @@ class EditedScorer(PlusScorer):
         table = self._latest.get(items.cpu().numpy().tobytes(), lambda _: self._encode(items))
         return table, torch.arange(len(items), device=items.device)
 
+    def users(self, histories: Ragged) -> EncodedUsers:
+        kept = _encoded_users.setdefault(self.origin, WeakKeyDictionary())
+        return kept.get(histories) or kept.setdefault(histories, self.origin.users(histories))
+
     def _score(self, histories: Ragged, items: Tensor) -> Tensor:
         table = self.encoded(items)[0]
         return self.score(table, Sources.of(self.graph, items, table.crowd, table.entity), histories)
@@ -101,7 +107,7 @@ class EditedScorer(PlusScorer):
             for name, after in network.read(*network.entity_tokens(now)).items()
         )
         terms = network.describe(*self.mined.about(items, graph.launching[items])) - saved.terms[items]
-        users = network.describe_users(Users.of(batch.histories, graph.timeline, self.mined.question).features)[0]
+        users = self.users(batch.histories).terms[0]
         prior, sink = (_greatest_products(terms[:, part], users[:, part]) for part in range(2))
         low, high = (
             torch.stack([_extreme(x, end)[items] for x in (saved.crowd, saved.entity)]) for end in ("min", "max")
