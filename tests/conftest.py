@@ -1,4 +1,8 @@
+import gc
+import os
+
 import pytest
+import threadpoolctl
 import torch
 
 from core import Recommender
@@ -6,8 +10,15 @@ from tests.synthetic import tangled
 
 # The data is tiny, and a second thread would only spin against the browser and its server.
 torch.set_num_threads(1)
+threadpoolctl.threadpool_limits(1)
+os.environ["OMP_NUM_THREADS"] = "1"  # for every process that a test starts
 
 QUICK = {"kpar-plus": {"steps": 25}, "kpar": {"epochs": 0.3, "serving_paths": 6}}
+
+
+def pytest_collection_finish():
+    """Spares each garbage collection a walk through all that is imported, which is here to stay."""
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

@@ -1,6 +1,7 @@
 """One server and one browser for the session, on a small bookshop whose names are awkward on purpose."""
 
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,8 @@ from playwright.sync_api import sync_playwright
 from core import Dataset, Recommender
 from explorer.services import models, sources
 from tests.explorer.bookshop import AUTHORS, NAMES
-from tests.explorer.harness import Visitor, find_chromium, serving
+from tests.explorer.browser import FLAGS, SCREEN, Tabs, still
+from tests.explorer.harness import find_chromium, serving
 
 
 def _bookshop():
@@ -59,33 +61,47 @@ def ledger(model, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def context():
+def context(tmp_path_factory):
+    """It has a profile on disk, without which Chromium keeps no compiled script."""
     if not (chromium := find_chromium()):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("No Chromium on the PATH or in KPAR_CHROMIUM.")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield browser.new_context(viewport={"width": 1280, "height": 800})
+        options = {"executable_path": chromium, "args": FLAGS, "viewport": SCREEN}
+        yield still(playwright.chromium.launch_persistent_context(tmp_path_factory.mktemp("profile"), **options))
+
+
+@pytest.fixture
+def own_cookies(context):
+    """Another person's browser."""
+    with still(context.browser.new_context()) as other:
+        yield other
 
 
 @pytest.fixture(scope="session")
 def address(context, home, model):
-    with serving(home, home / "bookshop", OMP_NUM_THREADS="1") as address:
+    with serving(home, home / "bookshop") as address:
         yield address
 
 
+@pytest.fixture(scope="session")
+def tabs(context, address):
+    return Tabs(context, address)
+
+
 @pytest.fixture
-def new_visitor(context, address, home):
-    """Opens a tab. The test fails on any console error, outside request or traceback."""
+def new_visitor(tabs, home):
+    """Opens a tab. The test fails on any console error, outside request or traceback. What it saved is deleted."""
     visitors = []
 
     def opened():
-        visitors.append(Visitor(context, address))
+        visitors.append(tabs.take())
         return visitors[-1]
 
     yield opened
-    for visitor in visitors:
-        visitor.page.close()
-    assert [problem for visitor in visitors for problem in visitor.problems] == []
+    problems = [problem for visitor in reversed(visitors) for problem in tabs.give_back(visitor)]
+    for folder in home / "data", home / "cache" / "models":
+        shutil.rmtree(folder, ignore_errors=True)
+    assert problems == []
     log = "".join(file.read_text() for file in Path(home).glob("*.log"))
     assert "Traceback" not in log, log
 

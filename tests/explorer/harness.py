@@ -63,7 +63,7 @@ def serving(home, model=None, shell=None, **settings):
         OWNERS[address] = dict(answer.cookies) if "token" in printed[1] else {}
         yield address
     finally:
-        server.terminate()
+        server.kill()
         server.wait()
         queue = Queue(Path(home, "cache", "jobs.sqlite"))
         for job in queue.jobs():  # which would outlive it

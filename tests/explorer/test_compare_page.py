@@ -7,7 +7,7 @@ from core import Dataset, Recommender, Upload, compare, to_csv
 from explorer.pages.compare import findings
 from explorer.services import comparisons, lists, sources
 from explorer.widgets import text
-from tests.explorer.harness import Visitor, serving
+from tests.explorer.wire import Caller
 
 
 def said(sentence):
@@ -15,58 +15,53 @@ def said(sentence):
 
 
 @pytest.mark.browser
-def test_the_walk(context, model, home, tmp_path):
+def test_the_walk(visitor, model, home):
     digest = model.data.digest[:24]
     published = Recommender.train(model.data, "kpar", device="cpu", settings={"epochs": 0.1, "serving_paths": 4})
-    published.save(tmp_path / "cache" / "models" / digest / "kpar")
+    published.save(home / "cache" / "models" / digest / "kpar")
     secret = model.recommend_all(k=3)[["user_id", "item_id", "rank"]].assign(rank=lambda rows: 4 - rows["rank"])
     found = compare(published, model)
-    with serving(tmp_path, home / "bookshop", OMP_NUM_THREADS="1") as address:
-        visitor = Visitor(context, address).open("compare")
-        assert f"kpar and kpar-plus share {text.percent(found.summary['overlap'])} of a top 10" in visitor.finding
-        assert visitor.column("items-that-gain", "Change") == found.items.query("change > 0")["change"].tolist()
-        visitor.click("Entities")
-        visitor.select("among", "genre")
-        losing = found.entities.query("relation == 'genre' and change < 0")["change"]
-        assert visitor.column("entities-that-lose", "Change") == sorted(losing)
+    visitor.open("compare")
+    assert f"kpar and kpar-plus share {text.percent(found.summary['overlap'])} of a top 10" in visitor.finding
+    assert visitor.column("items-that-gain", "Change") == found.items.query("change > 0")["change"].tolist()
+    visitor.click("Entities")
+    visitor.select("among", "genre")
+    losing = found.entities.query("relation == 'genre' and change < 0")["change"]
+    assert visitor.column("entities-that-lose", "Change") == sorted(losing)
 
-        visitor.click("Segments")
-        segment = found.segments.iloc[0]
-        visitor.click(visitor.rows("segments").first)
-        assert visitor.ids("users") == found.users_in(segment["by"], segment["segment"])["user_id"].tolist()
-        visitor.click("Show all users")
-        assert visitor.ids("users") == found.users["user_id"].tolist()
-        visitor.click(visitor.rows("users").nth(3))
-        user = found.users["user_id"][3]
-        for side, each in ("a", published), ("b", model):
-            assert visitor.ids(f"list-{side}") == each.recommend(user)["item_id"].tolist()
-        visitor.click(visitor.rows("list-a").nth(1))
-        links = found.evidence(user, visitor.ids("list-a")[1]).query("kind == 'link'")
-        assert visitor.column("link", "B") == pytest.approx(list(100 * links["attention_b"]), abs=0.051)
+    visitor.click("Segments")
+    segment = found.segments.iloc[0]
+    visitor.click(visitor.rows("segments").first)
+    assert visitor.ids("users") == found.users_in(segment["by"], segment["segment"])["user_id"].tolist()
+    visitor.click("Show all users")
+    assert visitor.ids("users") == found.users["user_id"].tolist()
+    visitor.click(visitor.rows("users").nth(3))
+    user = found.users["user_id"][3]
+    for side, each in ("a", published), ("b", model):
+        assert visitor.ids(f"list-{side}") == each.recommend(user)["item_id"].tolist()
+    visitor.click(visitor.rows("list-a").nth(1))
+    links = found.evidence(user, visitor.ids("list-a")[1]).query("kind == 'link'")
+    assert visitor.column("link", "B") == pytest.approx(list(100 * links["attention_b"]), abs=0.051)
 
-        visitor.open("compare")  # at the top again: a select box closes if the page scrolls as it opens
-        visitor.select("side-a", "kprn (not trained)")
-        assert "has not been trained" in visitor.finding and "Train it" in visitor.text
-        visitor.select("side-a", "kpar-plus")
-        assert "Both sides are kpar-plus" in visitor.finding
+    visitor.select("side-a", "kprn (not trained)")
+    assert "has not been trained" in visitor.finding and "Train it" in visitor.text
+    visitor.select("side-a", "kpar-plus")
+    assert "Both sides are kpar-plus" in visitor.finding
 
-        for data in model.data, Dataset.load("sample"):
-            (folder := tmp_path / "data" / "lists" / data.digest[:24]).mkdir(parents=True)
-            secret.to_parquet(folder / "in production.parquet")
-        visitor.open("compare", angle="users", user="u7")
-        assert "in production and kpar-plus share 100% of a top 3" in visitor.finding
-        assert visitor.ids("list-a") == visitor.ids("list-b")[::-1] and "has no paths" in visitor.text
-        assert visitor.problems == []
-        visitor.page.close()
+    for data in model.data, Dataset.load("sample"):
+        (folder := home / "data" / "lists" / data.digest[:24]).mkdir(parents=True)
+        secret.to_parquet(folder / "in production.parquet")
+    visitor.open("compare", angle="users", user="u7")
+    assert "in production and kpar-plus share 100% of a top 3" in visitor.finding
+    assert visitor.ids("list-a") == visitor.ids("list-b")[::-1] and "has no paths" in visitor.text
 
-        guest = Visitor(context.browser.new_context(), address, guest=True)
-        assert "kpar and kpar-plus share" in guest.open("compare").finding and "sample of 100 users" in guest.finding
+    with Caller(visitor.address, guest=True) as guest:
+        shown = guest.open("compare").text
+        assert "kpar and kpar-plus share" in shown and "sample of 100 users" in shown
         for view in {}, {"data": "opened"}, {"data-a": "opened", "side-a": "kpar"}:
-            guest.open("compare", **view, angle="users")
-            assert not any(word in guest.page.content() for word in ("in production", "bookshop", "Book 1", "u7<"))
-        assert "not open to guests" in guest.text
-        guest.page.context.close()
-    assert "Traceback" not in "".join(log.read_text() for log in tmp_path.glob("*.log"))
+            page = guest.open("compare", **view, angle="users")
+            assert not any(word in guest.received for word in (b"in production", b"bookshop", b"Book 1", b'"u7"'))
+        assert "not open to guests" in page.text
 
 
 def test_lists_are_told_apart_from_a_live_model_of_their_name(ledger, model, monkeypatch):
