@@ -59,23 +59,29 @@ def train(
     chosen, seed = spec.settings.of(settings), checked_seed(seed)
     if data.interactions.empty:
         raise KparError("There are no interactions to train on.")
-    graph = Graph.of(data, choose_device(device))
+    on = choose_device(device)
     if question_of(chosen) == "auto":
         chosen = chosen.model_copy(update={"question": question_for(data)})
-    repeats = repeats or spec.model.needs_repeats
-    cut = None if question_of(chosen) == "any" else checked_cut(data, question_of(chosen))
-    validation = (
-        Validation.after(cut, graph.device, seed, repeats) if cut else Validation.hold_out(graph, seed, spec.model.slow)
-    )
-    model = spec.build(validation.graph, chosen, seed)
     saved = Checkpoint()
     if checkpoint:
         saved = Checkpoint(
-            Path(checkpoint), json.dumps([FORMAT_VERSION, data.digest, name, dict(chosen), seed, graph.device.type])
+            Path(checkpoint), json.dumps([FORMAT_VERSION, data.digest, name, dict(chosen), seed, on.type])
         )
-    curve = spec.fit(model, Run(validation, part_of(progress, 0, 0.9), saved, cut))
+
+    def fit() -> tuple[Model, Curve]:
+        """Its cuts and graphs are each as large as the data, and are gone before the one for serving is made."""
+        cut = None if question_of(chosen) == "any" else checked_cut(data, question_of(chosen))
+        validation = (
+            Validation.after(cut, on, seed, repeats or spec.model.needs_repeats)
+            if cut
+            else Validation.hold_out(Graph.of(data, on), seed, spec.model.slow)
+        )
+        model = spec.build(validation.graph, chosen, seed)
+        return model, spec.fit(model, Run(validation, part_of(progress, 0, 0.9), saved, cut))
+
+    model, curve = fit()
     report(0.9, "Preparing to serve")
-    scorer = served(model, graph)
+    scorer = served(model, Graph.of(data, on))
     if not all(x.isfinite().all() for x in (*model.state_dict().values(), *scorer.cache().values())):
         raise KparError("Training gave numbers that are not finite; lower the learning rate, or raise the ridge.")
     report(1, "Done")

@@ -12,6 +12,7 @@ from core.devices import generator_for
 from core.errors import KparError
 from core.progress import Progress
 from core.training.checkpoint import Checkpoint
+from core.training.optimizer import AdamW, Group
 from core.training.questions import Cut
 from core.training.validation import Validation
 
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from core.models.base import Model
 
 Curve = list[dict[str, float | None]]  # a row a check: step, loss, ndcg, and whatever else a trainer measures
-
-Group = dict[str, Any]  # parameters that learn alike, as `torch.optim` takes them
 
 _PATIENCE = 3
 
@@ -90,9 +89,8 @@ class Trainer(ABC):
 
     def descend(self) -> Curve:
         model, checkpoint = self.model, self.run.checkpoint
-        optimizer = torch.optim.AdamW(self.parameter_groups(), betas=(0.9, 0.99), weight_decay=0, fused=True)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: self.rate(step))
-        parts: dict[str, Any] = {"model": model, "optimizer": optimizer, "schedule": schedule}
+        optimizer = AdamW(self.parameter_groups())
+        parts: dict[str, Any] = {"model": model, "optimizer": optimizer}
         state, parameters = TrainState(), list(model.parameters())
         if saved := checkpoint.restore():
             state = TrainState(**saved["state"])
@@ -107,9 +105,7 @@ class Trainer(ABC):
             total += self.backward(step, generator_for(self.graph.device, model.seed, step))
             if self.clip_norm:
                 torch.nn.utils.clip_grad_norm_(parameters, self.clip_norm, foreach=True)
-            optimizer.step()
-            optimizer.zero_grad()
-            schedule.step()
+            optimizer.step(self.rate(step))
             state.step += 1
             if state.step in checks:
                 self._check(state, float(total) / (state.step - since))

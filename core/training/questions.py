@@ -47,10 +47,14 @@ class Cut:
             return replace(data, users=data.users[known], events=events.assign(user=renumbered[events["user"]]))
 
         past, future = part(earlier), part(data.events[later]).interactions[["user", "item"]]
-        disliked = np.isin(pair_keys(future), pair_keys(past.dislikes))
+        disliked = _among(future, past.dislikes)
         future = future[future["user"].isin(past.interactions["user"]) & ~disliked].reset_index(drop=True)
-        repeat, times = np.isin(pair_keys(future), pair_keys(past.interactions)), _times(data)
+        repeat, times = _among(future, past.interactions), _times(data)
         return Cut(past, future.assign(repeat=repeat), float(times.max() - times[~later].max()))
+
+
+def _among(pairs: pd.DataFrame, others: pd.DataFrame) -> NDArray[np.bool_]:
+    return np.isin(pair_keys(pairs), pair_keys(others), assume_unique=True)
 
 
 def _times(data: Dataset) -> pd.Series:

@@ -8,7 +8,8 @@ from torch import Tensor
 from core.devices import generator_for
 from core.graph.ragged import occurrences
 from core.models.baselines.propagation import EdgeMask, PropagationModel
-from core.training.loop import Group, Run, Trainer
+from core.training.loop import Run, Trainer
+from core.training.optimizer import Group
 
 _SHARING = 16  # this many pairs share their negatives, whose scores are then one small matrix product
 

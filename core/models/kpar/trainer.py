@@ -11,7 +11,8 @@ from core.devices import generator_for
 from core.graph.ragged import occurrences
 from core.graph.sampling import PathSampler
 from core.models.kpar.sampled import SampledModel
-from core.training.loop import Group, Run, Trainer
+from core.training.loop import Run, Trainer
+from core.training.optimizer import Group
 
 _MOST_POSITIVES = 2**20  # in one round, whose paths are all in memory
 

@@ -1,5 +1,7 @@
 """The direction of a crowd path: who chose the target after the source, before it, or in one basket with it."""
 
+from functools import reduce
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +9,7 @@ import scipy.sparse as sparse
 import torch
 from torch import Tensor
 
+from core.devices import block_size
 from core.graph.timeline import Timeline, count_back
 
 GAPS, DECAY = 5, 0.6  # how many baskets apart two choices may lie, and what each further one takes off
@@ -25,21 +28,30 @@ class Baskets:
     """Sparse products of sparse matrices, which SciPy works out on the host for any device."""
 
     def __init__(self, timeline: Timeline, items: int) -> None:
-        events = timeline.events
-        back, _, size = count_back(events, timeline.known(events.columns["time"]))
-        keys, basket = (events.rows << 32 | back).unique(return_inverse=True)
-        cells, keys = (basket.cpu().numpy(), events.values.cpu().numpy()), keys.cpu().numpy()
-        self._holds = sparse.csc_array((size.float().rsqrt().cpu().numpy(), cells), (len(keys), items))
-        # A user's baskets run from the last back, so the one before a basket is the next row, if it is theirs.
-        theirs = np.flatnonzero(np.diff(keys) == 1)
-        previous = sparse.csr_array((np.ones(len(theirs), np.float32), (theirs, theirs + 1)), (len(keys), len(keys)))
-        earlier = previous
-        for _ in range(GAPS - 1):
-            earlier = previous + DECAY * previous @ earlier
-        self._steps = earlier, previous, earlier.T.tocsr()
+        events, parts, owners = timeline.events, [], []
+        blocks = -(-len(events.values) // block_size(torch.device("cpu"), 4))
+        for users in torch.arange(len(events), device=events.values.device).tensor_split(max(1, blocks)):
+            block = events.take(users)
+            back, _, size = count_back(block, timeline.known(block.columns["time"]))
+            keys, basket = (block.rows << 32 | back).unique(return_inverse=True)
+            cells = basket.int().cpu().numpy(), block.values.int().cpu().numpy()
+            parts.append(sparse.csr_array((size.float().rsqrt().cpu().numpy(), cells), (len(keys), items)))
+            owners.append(users[keys >> 32].int().cpu().numpy())
+        # A row a basket, each user's from the last back.
+        self._holds = sparse.csr_array(sparse.vstack(parts))
+        self._by_item, self._owners = self._holds.T.tocsr(), np.pad(np.concatenate(owners), GAPS, constant_values=-1)
 
     def between(self, targets: Tensor, sources: Tensor) -> Directions:
         """Each targets × sources."""
-        of_targets, of_sources = self._holds[:, targets.cpu().numpy()].T, self._holds[:, sources.cpu().numpy()].tocsr()
-        counts = (each @ of_sources for each in (*(of_targets @ step for step in self._steps), of_targets))
+        held = self._by_item[targets.cpu().numpy()]
+
+        def back(gap: int) -> sparse.csr_array:
+            """For each basket that held a target, the one that its user filled so many before."""
+            theirs = self._owners[GAPS + held.indices] == self._owners[GAPS + held.indices + gap]
+            return sparse.csr_array(
+                (held.data * theirs, held.indices + np.int32(gap) * theirs, held.indptr), held.shape
+            )
+
+        after, before = (reduce(add, (DECAY**n * back(way * (n + 1)) for n in range(GAPS))) for way in (1, -1))
+        counts = ((each @ self._holds)[:, sources.cpu().numpy()] for each in (after, back(1), before, held))
         return Directions(*(torch.from_numpy(each.toarray()).float().to(targets.device) for each in counts))

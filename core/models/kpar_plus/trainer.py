@@ -19,7 +19,8 @@ from core.models.kpar_plus.model import EncodedItems, EncodedUsers, sum_paths
 from core.models.kpar_plus.scorer import encode
 from core.models.kpar_plus.user_features import Users
 from core.training.cuda_graph import CudaGraphStep
-from core.training.loop import Curve, Group, Run, Trainer
+from core.training.loop import Curve, Run, Trainer
+from core.training.optimizer import Group
 
 _CHECKED_ITEMS, _CHECKED_USERS, _CALIBRATION_STEPS = 384, 1024, 16
 # A few cuts show each item's trend only a few times, which the prior would learn by heart.
