@@ -29,8 +29,10 @@ def to_csv(table: pd.DataFrame, header: bool = True) -> str:
         if pd.api.types.is_numeric_dtype(column):
             return column
         text = column.astype("string")
-        risky = text.str.match(_FORMULA, na=False) & ~text.str.fullmatch(_NUMBER, na=False)
-        return text.mask(risky, "'" + text)
+        distinct = text.drop_duplicates()  # ids come again and again
+        starting = distinct[distinct.str.match(_FORMULA, na=False)]
+        risky = text.isin(starting[~starting.str.fullmatch(_NUMBER)])
+        return text.mask(risky, "'" + text) if risky.any() else text
 
     safe = flatten_cells(table).apply(defused)
     return safe.to_csv(index=False, header=header and defused(pd.Series(table.columns)).tolist(), lineterminator="\n")

@@ -11,11 +11,11 @@ import pandas as pd
 from core.comparison.result import ListComparison
 from core.comparison.sides import ListSide, ModelSide, Side
 from core.data.dataset import Dataset, check_dataset
-from core.data.events import pair_keys
 from core.data.importing.reading.files import Upload
 from core.data.importing.reading.tables import Tables
 from core.data.ranked_lists import read_lists
 from core.errors import KparError, check_count, checked_seed, option
+from core.evaluation.splits import is_among
 from core.progress import Progress, part_of
 from core.recommender import Recommender
 
@@ -112,4 +112,4 @@ def _chosen_before(lists: pd.DataFrame, data: Dataset) -> int:
     """Lists that were made for a test hold held-out items, which are history to a model of all the data."""
     known = {"user": data.users.index, "item": data.items.index}
     rows = pd.DataFrame({role: ids.get_indexer(pd.Index(lists[f"{role}_id"])) for role, ids in known.items()})
-    return int(pd.Series(pair_keys(data.interactions)).isin(pair_keys(rows)).sum())
+    return int(is_among(data.interactions, rows).sum())

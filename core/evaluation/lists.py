@@ -8,10 +8,10 @@ import pandas as pd
 import torch
 
 from core.data.dataset import Dataset
-from core.data.events import pair_keys
 from core.devices import block_size
 from core.evaluation.protocols import Listing
 from core.evaluation.scoring import Tables, Tally, TestSet, join
+from core.evaluation.splits import is_among
 from core.evaluation.statistics import paired
 from core.evaluation.summaries import common_metric
 from core.evaluation.wording import metric_title
@@ -37,7 +37,7 @@ def score_lists(ranked: pd.DataFrame, data: Dataset, test_set: TestSet, listings
     )
     rows = every[every["user"].isin(test_set.users.tolist())].sort_values(["user", "rank"])
     seen = pd.concat([train.dislikes, *[train.interactions] * (not split.repeats)]).sort_values("user")
-    unknown, chosen = (rows["item"] < 0).to_numpy(), np.isin(pair_keys(rows), pair_keys(seen))
+    unknown, chosen = (rows["item"] < 0).to_numpy(), is_among(rows, seen)
     kept = rows[~unknown & ~chosen & split.candidates[rows["item"]]]
     lengths = rows.groupby("user_id").size()
     tallies = _tallies(kept, seen, test_set, listings)

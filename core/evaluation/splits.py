@@ -46,6 +46,11 @@ class Split:
         return asked if asked != "any" and cut_for(self.train, asked) else "any"
 
 
+def is_among(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    """Per row, whether the others have its user and item. NumPy's `isin` takes several times as long."""
+    return pd.Index(pair_keys(rows)).isin(pair_keys(others))
+
+
 def _id_noise(nodes: pd.DataFrame, stream: int) -> np.ndarray:
     return hash_array(hash_array(nodes.index.to_numpy(object), categorize=False) + np.uint64(stream))
 
@@ -101,7 +106,7 @@ def _held_events(data: Dataset, name: str, stream: int = TEST) -> np.ndarray:
     if name in _IN_TIME:
         return _IN_TIME[name][0](data)
     pairs = _seen(data)
-    return np.isin(pair_keys(data.events), pair_keys(pairs[_OF_PAIRS[name][0](data, pairs, stream)]))
+    return is_among(data.events, pairs[_OF_PAIRS[name][0](data, pairs, stream)])
 
 
 def _without_times(data: Dataset, kept: np.ndarray) -> Dataset:
@@ -109,7 +114,7 @@ def _without_times(data: Dataset, kept: np.ndarray) -> Dataset:
     data = replace(data, events=data.events[kept].reset_index(drop=True))
     pairs = _seen(data).drop(columns=["timestamp", "position", "split"], errors="ignore").reset_index(drop=True)
     if len(data.dislikes):
-        pairs["disliked"] = pd.array(np.isin(pair_keys(pairs), pair_keys(data.dislikes)), "boolean")
+        pairs["disliked"] = pd.array(is_among(pairs, data.dislikes), "boolean")
     return replace(data, events=pairs)
 
 
@@ -127,7 +132,7 @@ def make_split(
                 raise KparError(f"Nothing can be held out: all that follows the cut had been chosen before; {way_out}.")
             split = Split(name, cut.past, test[PAIR].reset_index(drop=True), np.ones(len(data.items), bool), repeats)
         else:
-            test = data.interactions[np.isin(pair_keys(data.interactions), pair_keys(data.events[held]))]
+            test = data.interactions[is_among(data.interactions, data.events[held])]
             candidates = np.bincount(_seen(data)["item"], minlength=len(data.items)) > 0
             split = Split(name, _without_times(data, ~held), test[PAIR].reset_index(drop=True), candidates)
         if len(split.test) and len(split.train.interactions):
@@ -147,7 +152,7 @@ def can_split(data: Dataset, name: str) -> bool:
 def never_tested(data: Dataset) -> Dataset:
     """The dataset without its times, and without the test part of any protocol."""
     tested = np.any([_held_events(data, name) for name in (*_OF_PAIRS, *_IN_TIME)], axis=0)
-    return _without_times(data, ~np.isin(pair_keys(data.events), pair_keys(data.events[tested])))
+    return _without_times(data, ~is_among(data.events, data.events[tested]))
 
 
 def with_shuffled_graph(data: Dataset, seed: int) -> Dataset:
