@@ -1,5 +1,7 @@
 """The `kpar` command. Its modules import heavy code only to run a subcommand, so that help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -30,6 +32,7 @@ kpar = click.Group(
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # so that exported names do not depend on the locale
+    atexit.register(gc.freeze)  # or Python spends a second collecting torch's objects on its way out
     try:
         with naming_options(as_flag):
             return kpar.main(arguments, "kpar", standalone_mode=False) or 0

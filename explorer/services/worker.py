@@ -1,5 +1,7 @@
 """The process that does one job."""
 
+import atexit
+import gc
 import multiprocessing
 import os
 import threading
@@ -27,6 +29,7 @@ def beside(folder: Path, purpose: str) -> Path:
 @core.naming_options(as_control)
 def work(queue: Queue, job: Job) -> None:
     threading.Thread(target=_end_with_runner, daemon=True).start()
+    atexit.register(gc.freeze)  # the next job would wait a second for Python to collect torch's objects
     request, due = job.request, 0.0
 
     def progress(share: float, text: str) -> None:
