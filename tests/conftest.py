@@ -1,17 +1,15 @@
 import gc
 import os
 
+# The data is tiny, and a second thread would only spin against the browser and its server.
+# This holds for every library that is imported below, and every process that a test starts.
+os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OMP_WAIT_POLICY="passive")
+
 import pytest
-import threadpoolctl
 import torch
 
 from core import Recommender
 from tests.synthetic import tangled
-
-# The data is tiny, and a second thread would only spin against the browser and its server.
-torch.set_num_threads(1)
-threadpoolctl.threadpool_limits(1)
-os.environ["OMP_NUM_THREADS"] = "1"  # for every process that a test starts
 
 QUICK = {"kpar-plus": {"steps": 25}, "kpar": {"epochs": 0.3, "serving_paths": 6}}
 

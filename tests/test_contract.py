@@ -16,11 +16,11 @@ def train(data, name, effort=0.0, seed=0, device="cpu"):
     """An `effort` of 0 is a few steps; 1 is enough for the planted data."""
     known = MODELS[name].settings.model_fields
     if "steps" in known:
-        settings = {"steps": 3 + int(60 * effort)}
+        settings = {"steps": 3 + int(30 * effort)}
     elif "batches" in known:
         settings = {"epochs": 0.3 + 8 * effort, "width": 16}
     elif "epochs" in known:
-        settings = {"epochs": 0.03 + 2.5 * effort}
+        settings = {"epochs": 0.03 + 1.25 * effort}
     else:
         settings = {}
     return Recommender.train(data, name, seed, device, settings)

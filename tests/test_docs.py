@@ -9,6 +9,7 @@ from dataclasses import replace
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from core import MODELS, Dataset
@@ -24,18 +25,30 @@ def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
+def sliced(data, users, every, named=()):
+    """The first users, on a share of the catalogue."""
+    is_kept = (np.arange(len(data.items)) % every == 0) | data.items.index.isin(named)
+    place = (is_kept.cumsum() - 1).astype(np.int32)
+    events = data.events[(data.events["user"] < users) & is_kept[data.events["item"]]].reset_index(drop=True)
+    facts = data.triples[is_kept[data.triples["head"]]].reset_index(drop=True)
+    events, facts = events.assign(item=place[events["item"]]), facts.assign(head=place[facts["head"]])
+    return replace(data, users=data.users[:users], items=data.items[is_kept], events=events, triples=facts)
+
+
+@pytest.fixture(scope="module")
+def samples():
+    films = sliced(Dataset.load("sample"), 60, 8, named=["1", "260", "2355", "3114", "new-1", "new-2"])
+    return {"sample": films, "sample-shop": sliced(Dataset.load("sample-shop"), 40, 6)}
+
+
 @pytest.fixture
-def brief_training(monkeypatch):
+def brief_training(samples, monkeypatch):
     """The examples show usage, so they train briefly, on a slice of the sample that has the ids they name."""
 
     class Brief(PlusSettings):
         steps: int = 2
 
-    load, sample = Dataset.load, Dataset.load("sample")
-    pairs, named = sample.interactions, sample.items.index.get_indexer(["1", "260", "2355", "3114"])
-    sliced = replace(sample, events=pairs[(pairs.user < 60) & ((pairs["item"] % 8 == 0) | pairs["item"].isin(named))])
-    shop = load("sample-shop")
-    samples = {"sample": sliced, "sample-shop": replace(shop, events=shop.events[shop.events.user < 40])}
+    load = Dataset.load
     monkeypatch.setattr(Dataset, "load", lambda path: samples.get(path) or load(path))
     monkeypatch.setitem(MODELS, "kpar-plus", replace(MODELS["kpar-plus"], settings=Brief))
 

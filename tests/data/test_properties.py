@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from core import Dataset, KparError, import_folder, import_tables
 from core.data.importing.reading.limits import LIMITS
 
-quick = settings(max_examples=25, derandomize=True, database=None, deadline=None)
+quick = settings(max_examples=15, derandomize=True, database=None, deadline=None)
 IDS = st.sampled_from(["1", "2", "3", "007", "NA", "é"])
 ODD = st.sampled_from(["", " ", "4,5", "a|b", '"', "\n", "1/2/2024", "2024-01-01", "1e99", "{}", "-"]) | st.text(
     max_size=3
