@@ -47,6 +47,8 @@ def brief_training(samples, monkeypatch):
 
     class Brief(PlusSettings):
         steps: int = 2
+        batch_items: int = 8
+        batch_cold_items: int = 8
 
     load = Dataset.load
     monkeypatch.setattr(Dataset, "load", lambda path: samples.get(path) or load(path))

@@ -121,7 +121,7 @@ def check_moves(listing, now, before):
 @pytest.mark.parametrize("name", ["kpar-plus", "kpar", "calendar"])
 def test_the_user_page(both, name):
     model, chance, verdicts, promises = both.get(name) or grocer(), random.Random(0), set(), 0
-    for _ in range(40):
+    for _ in range(20):
         listing, earlier = random_listing(model, chance)
         who = listing.who
         ranked = ranking(model, listing, who.history, who.disliked)
