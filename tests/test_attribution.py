@@ -231,7 +231,9 @@ def test_the_overview_sums_the_contributions_of_every_recommendation(model):
     theirs = set(model.facts(entity="P0").item_id)  # no path through P0 leads to any other
     paths = {pair: model.explain(*pair).paths for pair in pairs if pair[1] in theirs}
     drive = {pair: each.contribution[each.middle_id == "P0"].sum() for pair, each in paths.items()}
-    assert overview.entities.set_index("entity_id").drive["P0"] == pytest.approx(sum(drive.values()) / len(listed), abs=1e-5)
+    assert overview.entities.set_index("entity_id").drive["P0"] == pytest.approx(
+        sum(drive.values()) / len(listed), abs=1e-5
+    )
     assert set(overview.never_recommended.item_id) == set(model.data.items.index) - set(listed.item_id)
     driven = model.driven_by("P0").recommendations.set_index(["user_id", "item_id"]).drive.to_dict()
     assert driven == pytest.approx({pair: value for pair, value in drive.items() if value > 0}, abs=1e-5)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import resources
@@ -42,6 +42,7 @@ class Dataset:
         triples: Distinct rows of `head_is_item`, `head`, `relation`, `tail_is_item`, `tail` (bool, int32).
             A triple between an item and an entity always has the item as its head.
         plan: How its files were read, for `import_tables(plan=...)`. It is no part of the `digest`.
+        earlier_digests: Those of the data that updates made it from, the latest first. Nor are they part of it.
     """
 
     users: pd.DataFrame
@@ -52,6 +53,7 @@ class Dataset:
     triples: pd.DataFrame
     dislike_below: float | None = None
     plan: dict[str, Any] | None = None
+    earlier_digests: Sequence[str] = ()
 
     @classmethod
     def from_tables(

@@ -1,6 +1,7 @@
 """Import plain tables or a published dataset, with a report; add to a dataset; or look at the tables first."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,9 @@ def update_tables(data: Dataset, interactions: Tables, **options: Any) -> tuple[
     """The dataset with the rows of more tables, which are read by its plan. Options can say only how to read them."""
     tables = {table: options.pop(table, None) for table in TABLES} | {"interactions": interactions}
     sources = read_for_update(data, tables, options)
-    updated = Dataset(**merged(data, sources))
+    updated = Dataset(**merged(data, sources), earlier_digests=[data.digest, *data.earlier_digests])
+    if updated.digest == data.digest:
+        updated = replace(updated, earlier_digests=data.earlier_digests)
     return updated, _report(updated, sources)
 
 

@@ -30,7 +30,8 @@ def write_tables(data: Dataset, folder: Path) -> None:
         tables["segments"] = data.users.drop(columns="name")
     for name, table in tables.items():
         table.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")
-    (folder / "data.json").write_text(json.dumps({"dislike_below": data.dislike_below, "plan": data.plan}))
+    settings = {name: getattr(data, name) for name in ("dislike_below", "plan", "earlier_digests")}
+    (folder / "data.json").write_text(json.dumps(settings))
 
 
 def read_tables(folder: Path) -> dict[str, Any]:
@@ -49,7 +50,7 @@ def read_tables(folder: Path) -> dict[str, Any]:
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
-    """The dislike threshold and the plan. Formats 1 and 2 have neither."""
+    """The fields that are no tables. Formats 1 and 2 have none."""
     file = Path(folder, "data.json")
     try:
         return dict(json.loads(file.read_bytes())) if file.exists() else {}

@@ -99,8 +99,11 @@ class Report:
         return [note for note in self.about.notes if lists.LEAK in note]
 
     def by(self, data: Dataset, names: Names, protocol: str | None = None) -> Report:
-        """The same report, broken down by these columns or relations of its dataset, and perhaps for one protocol."""
-        if data.digest != self.about.digest:
+        """The same report, broken down by these columns or relations of its dataset, and perhaps for one protocol.
+
+        The dataset may have been updated since; the segments are then its present ones.
+        """
+        if self.about.digest not in (data.digest, *data.earlier_digests):
             raise KparError("The report was made from another dataset.")
         tables = {
             name: table[table["protocol"] == protocol] if protocol and "protocol" in table else table

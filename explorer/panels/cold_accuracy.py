@@ -45,7 +45,7 @@ def cold_accuracy(model: core.Recommender) -> None:
             board = saved.open().leaderboard
             own = board[(board["protocol"] == "cold") & (board["model"] == model.name)]
             if len(own):
-                _measured(saved.open(), model.name, own["ndcg@10"].item(), own["chance"].item())
+                _measured(saved, model.name, own["ndcg@10"].item(), own["chance"].item())
                 return controls.link("See the report", "evaluation", report=saved.folder.name, figure="cold")
         if "cold_ndcg" in model.validation:
             template = "Not yet tested on cold items. On validation during training, they reached an nDCG@10 of {}."
@@ -55,9 +55,15 @@ def cold_accuracy(model: core.Recommender) -> None:
         controls.link("Run a cold evaluation", "evaluation")
 
 
-def _measured(report: core.Report, name: str, ndcg: float, chance: float) -> None:
+def _dated(saved: reports.Saved, template: str, *values: object) -> None:
+    text.note(template + " That was on the data before an update." * saved.is_earlier, *values)
+
+
+def _measured(saved: reports.Saved, name: str, ndcg: float, chance: float) -> None:
+    report = saved.open()
     row = report.audiences[report.audiences["model"] == name].iloc[0]
-    text.note(
+    _dated(
+        saved,
         "Measured on {}: nDCG@10 {} among them, against {} for a random order; "
         "audiences {} by nDCG@100, against {} for the most active users; {}.",
         text.count(row["items"], "held-out cold item") + (" and a sample of users" if report.about.sample else ""),
@@ -81,7 +87,7 @@ def past_launches(model: core.Recommender) -> None:
         for row in saved.open().launches.to_dict("records"):
             if row["model"] == model.name:
                 with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                    text.note(*back_tested(row))
+                    _dated(saved, *back_tested(row))
                     is_shown = controls.switch("Each launch", "launches", "The back-test, item by item.")
                 if is_shown:
                     items = saved.open().launched_items

@@ -37,5 +37,5 @@ def draw(data: core.Dataset) -> None:
         text.notice(st.session_state["lists_refused"][1], here=True)
     for each, saved in lists.saved_for(data).items():
         with st.container(horizontal=True, vertical_alignment="center"):
-            text.note("{}: {}", each, text.count(saved.rows, "row"))
+            text.note("{}: {}" + ", for the earlier data" * saved.is_earlier, each, text.count(saved.rows, "row"))
             st.button("Remove", f"remove-{key}-{each}", on_click=lists.remove, args=(data, each), type="tertiary")

@@ -22,6 +22,11 @@ def _lists(source: Source) -> dict[str, lists.Saved]:
     return {side_of_lists(source, name): each for name, each in lists.saved_for(source.data).items()}
 
 
+def is_earlier(source: Source, name: str) -> bool:
+    """Whether a side is lists from before an update of the data."""
+    return name not in source.models and _lists(source)[name].is_earlier
+
+
 def sides(source: Source) -> list[str]:
     """The names of the lists that this visitor may see, and of every model, those that are ready first."""
     return [*_lists(source), *sorted(source.models, key=lambda name: not source.is_ready(name))]

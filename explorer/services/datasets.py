@@ -79,8 +79,8 @@ class _Remains(sources.Source):
         for file in Path(self.location, "manifest.json"), beside(Path(self.location), "import"):
             with suppress(OSError, ValueError, LookupError, TypeError):
                 if re.fullmatch("[0-9a-f]{64}", digest := json.loads(file.read_bytes())["digest"]):
-                    return SimpleNamespace(digest=digest)
-        return SimpleNamespace(digest="unknown")
+                    return SimpleNamespace(digest=digest, earlier_digests=())
+        return SimpleNamespace(digest="unknown", earlier_digests=())
 
 
 def delete(source: sources.Source) -> None:
@@ -96,7 +96,7 @@ def delete(source: sources.Source) -> None:
         raise core.KparError("A training or an evaluation is running on this dataset. Cancel it first.")
     twins = [other for other in others if _holds(other, data)]
     models = source.model_folder(source.default_model).parent
-    made = [] if twins else [saved.folder for saved in reports.saved_for(data)]
+    made = [] if twins else [saved.folder for saved in reports.saved_for(data) if not saved.is_earlier]
     made += [] if twins else filter(Path.exists, [lists.lists_folder(data)])
     made += [models] if models.exists() and not any(twin.kind == "added" for twin in twins) else []
     for each in [*made, folder]:

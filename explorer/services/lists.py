@@ -20,7 +20,11 @@ _NOT_IN_A_NAME = re.compile(r"[^\w -]+")
 
 
 def lists_folder(data: core.Dataset) -> Path:
-    return data_folder() / "lists" / data.digest[:24]
+    return _folder(data.digest)
+
+
+def _folder(digest: str) -> Path:
+    return data_folder() / "lists" / digest[:24]
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Saved:
 
     file: Path
     version: int
+    is_earlier: bool  # uploaded before an update of the data
 
     @property
     def rows(self) -> int:
@@ -46,8 +51,11 @@ def _open(file: str, version: int) -> pd.DataFrame:
 
 def saved_for(data: core.Dataset) -> dict[str, Saved]:
     """By name, which is never a model's. Pages reach lists through here alone."""
-    files = [] if access.is_guest() else sorted(lists_folder(data).glob("*.parquet"))
-    return {file.stem: Saved(file, file.stat().st_mtime_ns) for file in files}
+    digests = [] if access.is_guest() else [data.digest, *data.earlier_digests]
+    latest = {file.stem: (file, each) for each in digests[::-1] for file in _folder(each).glob("*.parquet")}
+    return {
+        name: Saved(file, file.stat().st_mtime_ns, each != data.digest) for name, (file, each) in sorted(latest.items())
+    }
 
 
 def name_for(file_name: str) -> str:

@@ -31,6 +31,7 @@ class Saved:
     folder: Path
     made: float
     about: core.ReportAbout
+    is_earlier: bool  # made before an update of the data
 
     def open(self) -> core.Report:
         return _open(str(self.folder), self.made)
@@ -42,13 +43,14 @@ def _open(folder: str, version: float) -> core.Report:
 
 
 def saved_for(data: core.Dataset) -> list[Saved]:
-    """Newest first. One that holds a team's own lists is not for guests, even on a sample."""
+    """Newest first, those from before an update last. Guests get none with a team's own lists, even on a sample."""
     found = []
     for folder in reports_folder().glob("[!.]*"):
         with suppress(core.KparError, OSError):  # not a whole report
-            found.append(Saved(folder, folder.stat().st_mtime, core.Report.peek(folder)))
-    own = [each for each in found if each.about.digest == data.digest and not (each.about.lists and access.is_guest())]
-    return sorted(own, key=lambda each: -each.made)
+            about = core.Report.peek(folder)
+            if about.digest in (data.digest, *data.earlier_digests) and not (about.lists and access.is_guest()):
+                found.append(Saved(folder, folder.stat().st_mtime, about, about.digest != data.digest))
+    return sorted(found, key=lambda each: (each.is_earlier, -each.made))
 
 
 def jobs_for(source: Source) -> list[Job]:

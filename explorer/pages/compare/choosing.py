@@ -40,6 +40,8 @@ def chosen_comparison() -> core.ListComparison | None:
             text.heading(f"{name} on {source.title}")
             sidebar.offer_training(source, name)
             return None
+        if comparisons.is_earlier(source, name):
+            text.notice(f"The lists {name} were uploaded for the data as it was before an update.", here=True)
     users = None if size == "auto" else len(here.data.users) if size == "all" else int(size)
     with progress.bar() as watch:
         return comparisons.compared((there, first), (here, second), watch, k=k, users=users, repeats=repeats)
@@ -65,7 +67,7 @@ def _select(label: str, side: str, source: sources.Source, value: str, **other: 
     titles = {
         name: name + " (not trained)" * (not source.is_ready(name))
         if name in source.models
-        else f"{name.removesuffix('.lists')} (lists)"
+        else f"{name.removesuffix('.lists')} ({'earlier ' * comparisons.is_earlier(source, name)}lists)"
         for name in comparisons.sides(source)
     }
     controls.select(label, side, titles, value, lambda name: state.update(**{side: name}, **other, **_OF_A_COMPARISON))

@@ -37,6 +37,8 @@ def offer(source: Source, start: Callable[..., None]) -> None:
             with st.container(horizontal=True):
                 names = st.multiselect("Lists", list(saved), newest, key=f"{key}-{saved[newest].version}", width=200)
                 models = st.multiselect("Beside these models", list(core.MODELS), usual, placeholder="None")
+            if earlier := [name for name in names if saved[name].is_earlier]:
+                text.note("{}: uploaded for the earlier data, and so not made from this split.", text.listed(earlier))
             if step.button("Score the lists", f"{key}-run", type="primary", disabled=not names):
                 state.update(figure="lists", measured=None)
                 start(models, **split | {"protocol": [split["protocol"]]}, lists={name: saved[name] for name in names})

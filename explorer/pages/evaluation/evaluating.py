@@ -46,13 +46,17 @@ def chosen_report(source: Source) -> core.Report | None:
         job_list.draw(jobs, _job_title)
         _ask(source)
         auditing.offer(source, partial(_start, source))
+    if saved and saved[name].is_earlier:
+        text.notice(
+            "This report is of the data as it was before an update. Evaluate again to test the present data.", here=True
+        )
     return saved[name].open() if saved else None
 
 
 def _title(saved: reports.Saved) -> str:
     about = saved.about
     summary = _summary([*about.lists, *about.settings], about.protocols, about.test_from, about.repeats)
-    return f"{datetime.fromtimestamp(saved.made):%d %b %H:%M} · {summary}"
+    return f"{datetime.fromtimestamp(saved.made):%d %b %H:%M} · {'earlier data · ' * saved.is_earlier}{summary}"
 
 
 def _job_title(job: Job) -> str:
