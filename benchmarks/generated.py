@@ -6,10 +6,11 @@ import pandas as pd
 from core import Dataset
 
 KKBOX_SHAPE = {"users": 10_000, "items": 210_000, "interactions": 2_400_000, "entities": 100_000}
+MILLION_USERS = {"users": 1_000_000, "items": 5000, "interactions": 3_000_000, "entities": 2500, "evenly": True}
 _TASTES = 200
 
 
-def generate(users: int, items: int, interactions: int, entities: int) -> Dataset:
+def generate(users: int, items: int, interactions: int, entities: int, evenly: bool = False) -> Dataset:
     """One user has 20,000 items and one entity 50,000, or a tenth and a quarter of a smaller catalogue."""
     random = np.random.default_rng(0)
 
@@ -22,7 +23,7 @@ def generate(users: int, items: int, interactions: int, entities: int) -> Datase
         return (number // _TASTES * _TASTES + taste) % count
 
     activity, draws = random.lognormal(0, 1, users), int(1.6 * interactions)
-    user = random.choice(users, draws, p=activity / activity.sum())
+    user = np.arange(draws) % users if evenly else random.choice(users, draws, p=activity / activity.sum())
     item = long_tailed(items, draws, 400)
     taste = random.integers(_TASTES, size=(users, 2))[user, random.integers(2, size=draws)]
     item = np.where(random.random(draws) < 0.6, of_taste(item, taste, items), item)

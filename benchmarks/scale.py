@@ -2,7 +2,7 @@
 
 python -m benchmarks.scale DATA ... [--keep FOLDER]
 
-DATA is a dataset folder, "kkbox-shape", or a number of interactions to generate for 20,000 items.
+DATA is a dataset folder, "kkbox-shape", "million-users", or a number of interactions to generate for 20,000 items.
 """
 
 import argparse
@@ -14,13 +14,13 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.common import peak_megabytes, print_table
-from benchmarks.generated import KKBOX_SHAPE, generate
+from benchmarks.generated import KKBOX_SHAPE, MILLION_USERS, generate
 from core import Dataset, Recommender
 
 
 def prepare(name: str, folder: Path) -> None:
-    if name == "kkbox-shape":
-        generate(**KKBOX_SHAPE).save(folder)
+    if shape := {"kkbox-shape": KKBOX_SHAPE, "million-users": MILLION_USERS}.get(name):
+        generate(**shape).save(folder)
     else:
         (generate(int(name) // 100, 20_000, int(name), 10_000) if name.isdigit() else Dataset.load(name)).save(folder)
 

@@ -8,10 +8,9 @@ import sys
 
 import numpy as np
 import pandas as pd
-import scipy.sparse
-from implicit.cpu.als import AlternatingLeastSquares
 from threadpoolctl import threadpool_limits
 
+from benchmarks.all_users import fitted_als
 from benchmarks.common import median_ms, print_table, seconds
 from core import Recommender
 
@@ -20,9 +19,7 @@ ALL_REASONS = "Top 10 of all users, with three reasons each"
 
 
 def beside_als(model: Recommender, users: np.ndarray) -> dict[str, float]:
-    data = model.data
-    cells = data.interactions["user"], data.interactions["item"]
-    chosen = scipy.sparse.csr_matrix((np.ones(len(cells[0]), np.float32), cells), (len(data.users), len(data.items)))
+    data, (als, chosen) = model.data, fitted_als(model.data)
 
     def explain(user: int, items: np.ndarray) -> None:
         weights = None  # factorised once a user, as its documentation advises
@@ -36,17 +33,13 @@ def beside_als(model: Recommender, users: np.ndarray) -> dict[str, float]:
         for user, items in enumerate(als.recommend(np.arange(len(data.users)), chosen)[0]):
             explain(user, items)
 
-    with threadpool_limits(1, "blas"):  # as `implicit` asks
-        als = AlternatingLeastSquares(factors=64, random_state=0)
-        als.fit(chosen, show_progress=False)
-        everyone = median_ms(lambda _: als.recommend(np.arange(len(data.users)), chosen), range(3))
     rounds = []
     for _ in range(7):  # in turns, since a machine's speed drifts
         ours = median_ms(lambda user: model.recommend(user, reasons=3), data.users.index[users])
         with threadpool_limits(1, "blas"):
             rounds.append((ours, median_ms(als_with_reasons, users)))
     ours, theirs = np.median(rounds, 0)
-    times = {REASONS: ours, "ALS: top 10 with three reasons each": theirs, "ALS: top 10 of all users": everyone}
+    times = {REASONS: ours, "ALS: top 10 with three reasons each": theirs}
     rounds = []
     for _ in range(3):
         ours = seconds(lambda: model.recommend_all(reasons=3))
@@ -71,7 +64,6 @@ def main(path: str) -> None:
     times[REASONS] = median_ms(lambda user: model.recommend(user, reasons=3), ids[users])
     times["Every path of one pair"] = median_ms(lambda user: model.explain(user, items[0]).paths, ids[users])
     if not slow:
-        times["Top 10 of all users"] = median_ms(lambda _: model.recommend_all(), range(3))
         times["The first reach, which ranks for all users"] = 1000 * seconds(lambda: model.reach(items[0]))
 
         def audience_and_reach(facts: list[tuple[str, str]]) -> None:

@@ -7,9 +7,6 @@ import torch
 
 from core import KparError, Recommender
 from core.explain.wording import through_entity
-from core.graph.graph import UserBatch
-from core.graph.ragged import Ragged
-from core.models.kpar_plus import single as plus_single
 from core.serving.ids import IdIndex
 from tests.oracles import all_logits, chosen_pairs
 from tests.synthetic import COLD_EACH, FILMS_EACH, director_of, planted
@@ -37,17 +34,6 @@ def test_lists_explanations_and_a_reloaded_model_agree(model, tmp_path):
         for row in listed.itertuples():
             alone = model.recommend(user, only=[row.item_id]).score[0]
             assert [alone, reloaded.explain(user, row.item_id).score] == pytest.approx([row.score] * 2, abs=1e-6)
-
-
-@pytest.mark.parametrize("most_listed", [0, 2**21], ids=["searched", "listed"])
-def test_one_history_scores_as_it_does_among_many(plus, most_listed, monkeypatch):
-    monkeypatch.setattr(plus_single, "_MOST_LISTED", most_listed)
-    graph = plus.view.graph
-    scorer = plus.view.scorer.model.serve(graph, plus.view.scorer.cache())
-    histories = graph.histories.concat(Ragged.of_rows([graph.catalogue[:0], graph.catalogue]))
-    batch = UserBatch(torch.arange(len(histories)), histories)
-    alone = [scorer.logits(batch.take(row)) for row in batch.users.split(1)]
-    torch.testing.assert_close(torch.cat(alone), scorer.logits(batch), atol=1e-5, rtol=1e-5)
 
 
 def test_paths_of_one_history_are_those_found_among_many(plus):

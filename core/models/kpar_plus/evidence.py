@@ -89,8 +89,11 @@ class Evidence(NamedTuple):
         histories = histories.with_columns(**{"hop": hops} if gated else {})
 
         def through(by_item: Ragged) -> Ragged:
-            found = by_item.take(histories.values)
-            return Ragged(found.offsets[histories.offsets], found.values, {"hop": found.rows} if gated else {})
+            # When few items are scored, most hops lead nowhere.
+            leading = (by_item.lengths > 0).index_select(0, histories.values).nonzero()[:, 0]
+            found = by_item.take(histories.values.index_select(0, leading))
+            offsets = found.offsets[torch.searchsorted(leading, histories.offsets)]
+            return Ragged(offsets, found.values, {"hop": leading[found.rows]} if gated else {})
 
         history_items = histories.within(sources.history_items, width)
         return Evidence(sources, histories, history_items, through(sources.holds_rare), through(sources.scored_as))

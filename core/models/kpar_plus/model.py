@@ -27,7 +27,7 @@ from core.devices import block_size
 from core.graph.ragged import Ragged, sum_by
 from core.models.encoder import TOKENS, PathTransformer
 from core.models.kpar_plus.entity import FactFeatures
-from core.models.kpar_plus.evidence import Evidence, by_user, cells_of
+from core.models.kpar_plus.evidence import Evidence, cells_of
 from core.models.kpar_plus.features import CrowdFeatures, EntityFeatures, ItemFeatures, Items
 from core.models.kpar_plus.user_features import HopFeatures, UserFeatures, Users
 from core.models.pathset import attention_pooling
@@ -37,6 +37,7 @@ _AFFINITY_LIMIT = 8  # bounds the weights, so that float32 sums keep a weak path
 _GATE_LIMIT, _PRIOR_OFFSET = 3, -3
 
 Tokens = tuple[Tensor, Tensor]  # tokens × width × paths, and a number for each path that is added to its affinity
+Addends = tuple[Tensor, Tensor]  # per path: weight × value for the numerator, and weight for the denominator
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
@@ -57,17 +58,22 @@ class EncodedItems:
         return EncodedItems(self.crowd.take(rows), self.entity.take(rows), self.terms[rows], self.features[rows])
 
     @cached_property
-    def addends(self) -> list[tuple[Tensor, Tensor, Tensor]]:
-        """Weight × value for the numerator, and weight for the denominator.
+    def by_crowd(self) -> Addends:
+        return addends(self.crowd)
 
-        Each is given per crowd path, per entity path, and per item as the sum of its paths from its own roles.
-        """
-        crowd, entity = self.crowd.columns, self.entity.columns
-        weights = crowd["affinity"].exp(), entity["affinity"].exp()
-        return [
-            (by_crowd, by_entity, sum_by(self.entity.rows, by_entity * entity["own"], len(self.terms)))
-            for by_crowd, by_entity in [(weights[0] * crowd["value"], weights[1] * entity["value"]), weights]
-        ]
+    @cached_property
+    def by_entity(self) -> Addends:
+        return addends(self.entity)
+
+    @cached_property
+    def through_itself(self) -> list[Tensor]:
+        """Per item, the addends of its paths from its own roles."""
+        return [sum_by(self.entity.rows, x * self.entity.columns["own"], len(self.terms)) for x in self.by_entity]
+
+
+def addends(paths: Ragged) -> Addends:
+    weight = paths.columns["affinity"].exp()
+    return weight * paths.columns["value"], weight
 
 
 class EncodedUsers(NamedTuple):
@@ -200,8 +206,8 @@ class PlusNetwork(nn.Module):
         return self.pool(items, users, sum_paths(items, users, evidence), evidence.own)
 
     def pool(self, items: EncodedItems, users: EncodedUsers, sums: Iterable[Tensor], own: Ragged) -> Tensor:
-        """Logits. An item that is a user's `own` is no evidence for itself, but it has a repeat path."""
-        corrections = [-through_itself.index_select(0, own.values) for *_, through_itself in items.addends]
+        """Logits, which use up the `sums`. A user's `own` item is no evidence for itself, but has a repeat path."""
+        corrections = [-x.index_select(0, own.values) for x in items.through_itself]
         if users.hops is not None and users.entity_gates is not None:
             hop = own.columns["hop"]
             gate = users.entity_gates.index_select(0, hop)
@@ -209,27 +215,31 @@ class PlusNetwork(nn.Module):
                 users.hops.index_select(0, hop), items.features.index_select(0, own.values)
             )
             corrections = [gate * corrections[0] + affinity.exp() * value, gate * corrections[1] + affinity.exp()]
-        cells, chosen = cells_of(own), by_user(own, len(items.terms))
+        cells = cells_of(own)
         numerator, denominator = (
-            x.reshape(-1).scatter_add(0, cells, fix).view_as(chosen) for x, fix in zip(sums, corrections, strict=True)
+            x.view(-1).scatter_add_(0, cells, fix).view_as(x) for x, fix in zip(sums, corrections, strict=True)
         )
-        prior, sink = prior_and_sink(items.terms, users.terms, chosen)
-        return prior + attention_pooling(numerator, denominator.clamp(min=0), sink)
+        # Nor does it count in the length of their history.
+        both = items.terms.transpose(0, 1).bmm(users.terms[0].permute(1, 2, 0))
+        shorter = items.terms.index_select(0, own.values) * users.terms.diff(dim=0)[0].index_select(0, own.rows)
+        both.flatten(1).scatter_add_(1, cells.expand(2, -1), shorter.sum(2).T)
+        prior, sink = prior_and_sink(both)
+        return attention_pooling(numerator, denominator.clamp(min=0), sink).add_(prior)
 
 
 def sum_paths(items: EncodedItems, users: EncodedUsers, evidence: Evidence) -> list[Tensor]:
     """Σ gate × weight × value and Σ gate × weight, each items × users."""
-    crowd, entity = evidence.sources.crowd, evidence.sources.entity
-    history_items, roles = evidence.of_crowd(users.crowd_gates), evidence.of_roles(users.entity_gates)
-    return [
-        (crowd.with_columns(weight=by_crowd) @ history_items) + (entity.with_columns(weight=by_entity) @ roles)
-        for by_crowd, by_entity, _ in items.addends
-    ]
+    crowd, history_items = evidence.sources.crowd, evidence.of_crowd(users.crowd_gates)
+    sums = zip(sum_entity_paths(items, users, evidence), items.by_crowd, strict=True)
+    return [total.add_(crowd.with_columns(weight=x) @ history_items) for total, x in sums]
 
 
-def prior_and_sink(items: Tensor, users: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
-    """Items × users, from their terms. An item that the user has `chosen` does not count in their history."""
-    whole, shorter = users.permute(0, 2, 3, 1).unbind()
-    items = items.transpose(0, 1)
-    prior, log_sink = items.bmm(whole).addcmul_(chosen, items.bmm(shorter - whole)).unbind()
-    return prior, log_sink.clamp(0, 30).exp()
+def sum_entity_paths(items: EncodedItems, users: EncodedUsers, evidence: Evidence) -> list[Tensor]:
+    roles = evidence.of_roles(users.entity_gates)
+    return [evidence.sources.entity.with_columns(weight=x) @ roles for x in items.by_entity]
+
+
+def prior_and_sink(products: Tensor) -> tuple[Tensor, Tensor]:
+    """From the products of items' and users' terms, with those two on the first axis."""
+    prior, log_sink = products.unbind()
+    return prior, log_sink.clamp(0, 30).exp_()

@@ -13,16 +13,18 @@ from core.errors import KparError
 from core.graph.graph import UserBatch
 from core.graph.ragged import Ragged
 from core.models.base import Model, Scorer
+from core.models.kpar_plus.by_source import PathsBySource
 from core.models.kpar_plus.evidence import Evidence, Sources
 from core.models.kpar_plus.features import ItemFeatures, Mined
-from core.models.kpar_plus.model import EncodedItems, EncodedUsers, PlusNetwork, prior_and_sink
+from core.models.kpar_plus.model import EncodedItems, EncodedUsers, PlusNetwork, prior_and_sink, sum_entity_paths
 from core.models.kpar_plus.pairs import Pairs, routes_of
-from core.models.kpar_plus.single import SingleHistory
 from core.models.kpar_plus.user_features import Users
 from core.models.pathset import OpenPath, PathSet, Routes, Via
 
 PRIOR_PARTS = "base", "facts", "popularity", "trend"
 _TYPICAL_ITEMS, _MOST_TABLED = 512, 2**15
+_MOST_LISTED = 2**21  # listing more paths by their source would hold up a first answer
+_PRODUCT_ADVANTAGE = 40  # a product takes so many paths for a user in the time that one is followed from its source
 
 
 def with_facts_of(own: Tensor, typical: Tensor) -> Tensor:
@@ -66,7 +68,7 @@ class PlusScorer(Scorer):
 
     def priors(self, batch: UserBatch, items: Tensor) -> Tensor:
         table, rows = self.encoded(items)
-        return prior_and_sink(table.terms[rows], self.users(batch.histories).terms, table.terms.new_zeros(()))[0].T
+        return self.users(batch.histories).terms[0, :, 0] @ table.terms[rows, 0].T
 
     def prior_parts(self, batch: UserBatch, rows: Tensor, items: Tensor) -> dict[str, Tensor]:
         histories, (distinct, which) = batch.histories, items.unique(return_inverse=True)
@@ -95,10 +97,8 @@ class PlusScorer(Scorer):
             read = self.network.repeat_paths(users.hops[own[again]], table.features[pairs.stored[again]])
             found.append((routes_of(again, items[again], Via.REPEAT), *read))
         routes, affinity, value = (torch.cat(parts, -1) for parts in zip(*found, strict=True))
-        cells = which * len(batch) + rows
-        chosen = affinity.new_zeros(len(distinct), len(batch)).put_(cells, (own >= 0).float())
-        both = prior_and_sink(table.terms.index_select(0, stored), users.terms, chosen)
-        prior, sink = (x.take(cells).double() for x in both)
+        products = (table.terms.index_select(0, pairs.stored) * users.terms[(own >= 0).long(), rows]).sum(2)
+        prior, sink = prior_and_sink(products.T.double())
         return PathSet(Routes(*routes.unbind()), affinity.double(), value.double(), prior, sink)
 
     def open_path(self, batch: UserBatch, item: int, paths: PathSet, path: int) -> OpenPath:
@@ -151,20 +151,67 @@ class SavedScorer(PlusScorer):
         return self._prior_terms[items] if self.graph.items <= _MOST_TABLED else super().prior_terms(items)
 
     @cached_property
-    def _single(self) -> SingleHistory:
-        return SingleHistory(self.items, self.mined.index)
-
-    @cached_property
     def _sources(self) -> Sources:
         return Sources.of(self.graph, self.graph.catalogue, self.items.crowd, self.items.entity)
 
     def logits(self, batch: UserBatch, items: Tensor | None = None) -> Tensor:
         histories = batch.histories
-        if len(batch) == 1 and (items is None or 32 * len(items) > self.graph.items):
-            users, hops = self.users(histories), torch.arange(len(histories.values), device=self.graph.device)
-            sums = self._single.sum_paths(histories.values, users)
-            logits = self.network.pool(self.items, users, sums, histories.with_columns(hop=hops)).view(1, -1)
+        if self._leave_few_paths(histories, items):
+            logits = self._from_sources(histories)
             return logits if items is None else logits[:, items]
         table = self.items if items is None else self.items.take(items)
         sources = self._sources if items is None else Sources.of(self.graph, items, table.crowd, table.entity)
         return self.score(table, sources, histories)
+
+    # Most histories leave so few of the paths that following those is quicker than a product over all of them.
+
+    def _leave_few_paths(self, histories: Ragged, items: Tensor | None) -> bool:
+        if len(histories) == 1:
+            return items is None or 32 * len(items) > self.graph.items
+        if items is not None or not histories.values.is_cpu:
+            return False
+        left = int(self._paths_from.index_select(0, histories.values).sum())
+        return left * _PRODUCT_ADVANTAGE < len(self.items.crowd.values) * len(histories)
+
+    def _from_sources(self, histories: Ragged) -> Tensor:
+        users, hops = self.users(histories), torch.arange(len(histories.values), device=self.graph.device)
+        if len(histories) == 1:
+            sums = self._entity_sums_of_one(histories.values, users.entity_gates)
+        else:
+            evidence = Evidence.of(self._entity_sources, histories, users.hops is not None)
+            sums = sum_entity_paths(self.items, users, evidence)
+        self._crowd_from(histories).add_to(sums, histories, users.crowd_gates)
+        return self.network.pool(self.items, users, sums, histories.with_columns(hop=hops)).T
+
+    def _entity_sums_of_one(self, history: Tensor, gates: Tensor | None) -> list[Tensor]:
+        (role_of_fact, paths), (hop, fact) = self._entity_by_source, self.graph.facts.locate(history)
+        counts = torch.bincount(role_of_fact.index_select(0, fact), gates if gates is None else gates[hop]).float()
+        roles, sums = counts.nonzero()[:, 0], list(counts.new_zeros(2, self.graph.items, 1))
+        paths.add_to(sums, Ragged.of_rows([roles]), counts.index_select(0, roles))
+        return sums
+
+    def _crowd_from(self, histories: Ragged) -> PathsBySource:
+        crowd = self.items.crowd
+        if len(crowd.values) <= _MOST_LISTED or len(histories) >= self.block(self.graph.items):
+            return self._crowd_by_source
+        reached = torch.zeros_like(self.graph.made_cold).index_fill_(0, histories.values, True)
+        return PathsBySource(crowd.keep(reached.index_select(0, crowd.values)), self.graph.items)
+
+    @cached_property
+    def _paths_from(self) -> Tensor:
+        return torch.bincount(self.items.crowd.values, minlength=self.graph.items)
+
+    @cached_property
+    def _crowd_by_source(self) -> PathsBySource:
+        return PathsBySource(self.items.crowd, self.graph.items)
+
+    @cached_property
+    def _entity_by_source(self) -> tuple[Tensor, PathsBySource]:
+        roles, paths = self.mined.index.roles, self.items.entity
+        of_fact, of_path = (torch.searchsorted(roles, x.values) for x in (self.graph.facts, paths))
+        return of_fact, PathsBySource(Ragged(paths.offsets, of_path, paths.columns), len(roles))
+
+    @cached_property
+    def _entity_sources(self) -> Sources:
+        catalogue = self.graph.catalogue
+        return Sources.of(self.graph, catalogue, self.items.crowd.take(catalogue[:0]), self.items.entity)

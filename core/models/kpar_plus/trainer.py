@@ -159,7 +159,7 @@ class PlusTrainer(Trainer):
 def concentration(items: EncodedItems, users: EncodedUsers, evidence: Evidence) -> Tensor:
     """Items × users: 1 where one crowd path says all that the paths do, and less the more they share it."""
     gates = None if users.crowd_gates is None else users.crowd_gates.square()
-    squares = evidence.sources.crowd.with_columns(weight=items.addends[0][0].clamp(min=0).square()) @ evidence.of_crowd(
+    squares = evidence.sources.crowd.with_columns(weight=items.by_crowd[0].clamp(min=0).square()) @ evidence.of_crowd(
         gates
     )
     return ((squares + 1e-8).sqrt() / (sum_paths(items, users, evidence)[0].abs() + 1e-3)).clamp(max=1)
