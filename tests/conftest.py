@@ -17,6 +17,7 @@ QUICK = {"kpar-plus": {"steps": 25}, "kpar": {"epochs": 0.3, "serving_paths": 6}
 def pytest_collection_finish():
     """Spares each garbage collection a walk through all that is imported, which is here to stay."""
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_runtest_setup(item):

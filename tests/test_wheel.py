@@ -83,7 +83,7 @@ def test_kpar_explore_serves_the_sample_from_a_new_environment(environment, tmp_
         opener.chmod(0o700)
     settings = {"PYTHONPATH": str(ROOT / "tests" / "explorer" / "watch"), "STREAMLIT_SERVER_HEADLESS": "false"}
     explore = f"PATH='{tmp_path}':$PATH exec '{environment}/bin/kpar' explore --port $PORT"
-    with serving(tmp_path, shell=explore, OMP_NUM_THREADS="1", **settings) as address, Caller(address) as caller:
+    with serving(tmp_path, shell=explore, **settings) as address, Caller(address) as caller:
         page = caller.open()
         assert "Top 10" in page.text and not page.notices and not page.of("exception")
         assert {"kpar_graph", "kpar_picker", "kpar_table"} <= {

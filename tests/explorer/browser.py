@@ -1,6 +1,6 @@
 """Chromium as the tests run it. Left as it comes, it takes more processor time than all that they check."""
 
-from tests.explorer.harness import Visitor
+from tests.explorer.harness import Visitor, give_token
 
 _UNUSED = [
     *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "PreloadTopChromeWebUI", "InitialWebUI"),  # the window's own pages
@@ -38,6 +38,7 @@ class Tabs:
         self.context, self.address, self.spare = context, address, []
 
     def take(self):
+        give_token(self.context, self.address)
         return self.spare.pop() if self.spare else Visitor(self.context, self.address)
 
     def give_back(self, visitor):

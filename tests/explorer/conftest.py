@@ -72,9 +72,13 @@ def context(tmp_path_factory):
 
 @pytest.fixture
 def own_cookies(context):
-    """Another person's browser."""
-    with still(context.browser.new_context()) as other:
-        yield other
+    """The browser with no cookie from another test. A new one would have to compile Streamlit's scripts again."""
+    earlier = context.pages
+    context.clear_cookies()
+    yield context
+    for page in set(context.pages) - set(earlier):
+        page.close()
+    context.clear_cookies()
 
 
 @pytest.fixture(scope="session")

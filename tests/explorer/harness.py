@@ -19,6 +19,7 @@ from explorer.services.jobs import Queue
 from tests.explorer.wire import OWNERS, direct
 
 APP = Path(__file__).resolve().parents[2] / "explorer" / "app.py"
+WATCHED = f"{Path(__file__).with_name('watch')}{os.pathsep}{APP.parents[1]}"  # a PYTHONPATH: see the file in there
 expect.set_options(timeout=30_000)
 
 # Notes when the page was last clicked or typed in, and when it last changed.
@@ -70,12 +71,17 @@ def serving(home, model=None, shell=None, **settings):
             queue.remove(job)
 
 
+def give_token(context, address):
+    for name, value in OWNERS.get(address, {}).items():
+        context.add_cookies([{"name": name, "value": value, "url": address, "httpOnly": True}])
+
+
 class Visitor:
     """One browser tab. `problems` collects console errors, dialogs, and requests to anywhere but the server."""
 
     def __init__(self, context, address, guest=False):
-        for name, value in () if guest else OWNERS.get(address, {}).items():
-            context.add_cookies([{"name": name, "value": value, "url": address, "httpOnly": True}])
+        if not guest:
+            give_token(context, address)
         self.address, self.problems, self.runs, self.page = address, [], 0, context.new_page()
         page, report = self.page, self.problems.append
         page.add_init_script(_WATCH)

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from core import Dataset, Recommender, Report, Upload, evaluate, segment_verdict, split_tables
 from explorer.pages.evaluation import findings
 from explorer.services import datasets, lists, reports, sources
-from tests.explorer.harness import Visitor, serving
+from tests.explorer.harness import WATCHED, Visitor, serving
 from tests.explorer.test_without_browser import draw, text_of  # noqa: F401
 from tests.regions import planted_regions
 
@@ -40,7 +40,7 @@ def test_from_an_upload_to_the_worst_segment_and_one_customers_reasons(context, 
     Recommender.train(data, "popularity").save(tmp_path / "shop")
     data.save(tmp_path / "tables")
     (tmp_path / "team.py").write_text(SCORER.format(data=str(tmp_path / "tables")))
-    with serving(tmp_path, tmp_path / "shop", KPAR_SCORERS="live=team:score") as address:
+    with serving(tmp_path, tmp_path / "shop", KPAR_SCORERS="live=team:score", PYTHONPATH=WATCHED) as address:
         visitor = Visitor(context, address).open("evaluation")
         page = visitor.page
         page.get_by_role("button", name="Score your own lists").click()

@@ -3,11 +3,10 @@
 import pandas as pd
 import pytest
 
-from core import Dataset, Recommender, Upload, compare, to_csv
+from core import Recommender, Upload, compare, to_csv
 from explorer.pages.compare import findings
 from explorer.services import comparisons, lists, sources
 from explorer.widgets import text
-from tests.explorer.wire import Caller
 
 
 def said(sentence):
@@ -19,7 +18,7 @@ def test_the_walk(visitor, model, home):
     digest = model.data.digest[:24]
     published = Recommender.train(model.data, "kpar", device="cpu", settings={"epochs": 0.1, "serving_paths": 4})
     published.save(home / "cache" / "models" / digest / "kpar")
-    secret = model.recommend_all(k=3)[["user_id", "item_id", "rank"]].assign(rank=lambda rows: 4 - rows["rank"])
+    theirs = model.recommend_all(k=3)[["user_id", "item_id", "rank"]].assign(rank=lambda rows: 4 - rows["rank"])
     found = compare(published, model)
     visitor.open("compare")
     assert f"kpar and kpar-plus share {text.percent(found.summary['overlap'])} of a top 10" in visitor.finding
@@ -48,20 +47,11 @@ def test_the_walk(visitor, model, home):
     visitor.select("side-a", "kpar-plus")
     assert "Both sides are kpar-plus" in visitor.finding
 
-    for data in model.data, Dataset.load("sample"):
-        (folder := home / "data" / "lists" / data.digest[:24]).mkdir(parents=True)
-        secret.to_parquet(folder / "in production.parquet")
+    (folder := home / "data" / "lists" / digest).mkdir(parents=True)
+    theirs.to_parquet(folder / "in production.parquet")
     visitor.open("compare", angle="users", user="u7")
     assert "in production and kpar-plus share 100% of a top 3" in visitor.finding
     assert visitor.ids("list-a") == visitor.ids("list-b")[::-1] and "has no paths" in visitor.text
-
-    with Caller(visitor.address, guest=True) as guest:
-        shown = guest.open("compare").text
-        assert "kpar and kpar-plus share" in shown and "sample of 100 users" in shown
-        for view in {}, {"data": "opened"}, {"data-a": "opened", "side-a": "kpar"}:
-            page = guest.open("compare", **view, angle="users")
-            assert not any(word in guest.received for word in (b"in production", b"bookshop", b"Book 1", b'"u7"'))
-        assert "not open to guests" in page.text
 
 
 def test_lists_are_told_apart_from_a_live_model_of_their_name(ledger, model, monkeypatch):

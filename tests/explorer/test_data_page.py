@@ -32,11 +32,8 @@ def choose(visitor, key, option):
 
 
 def imported(visitor, home, name):
-    """Presses Import, and deletes the dataset again."""
     visitor.click("Import")
-    data = core.Dataset.load(home / "data" / "datasets" / name)
-    delete(visitor)
-    return data
+    return core.Dataset.load(home / "data" / "datasets" / name)
 
 
 def expect_text(visitor, *texts):
@@ -146,25 +143,30 @@ def test_each_question_is_answered_beside_the_preview(visitor, home):
     choose(visitor, "encoding-items", "windows-1250")
     assert imported(visitor, home, "orders").items["name"]["1"] == "Čaj černý"
 
+    visitor.click("Add another")
     case("same-titles")
     expect_text(visitor, "“Item” set to artist+track")
     choose(visitor, "role-interactions-item", "artist+track")
-    assert len(imported(visitor, home, "orders").items) == 3
+    assert len(imported(visitor, home, "orders 2").items) == 3
 
+    visitor.click("Add another")
     case("events")
     choose(visitor, "meaning-6", "ignore")  # view
-    assert len(imported(visitor, home, "orders").interactions) == 1
+    assert len(imported(visitor, home, "orders 3").interactions) == 1
 
+    visitor.click("Add another")
     case("co-authors")
     choose(visitor, "separator-items-1", "Not a list")
-    assert len(imported(visitor, home, "orders").entities) == 3
+    assert len(imported(visitor, home, "orders 4").entities) == 3
 
+    visitor.click("Add another")
     case("lost-zeros")
     visitor.click("Import")
     expect_text(visitor, "“Ids such as 7, 007 and 7.0” set to One number")
     choose(visitor, "ids", "One number")
-    assert imported(visitor, home, "orders").items["name"].tolist() == ["Mug", "Cup", "Pot"]
+    assert imported(visitor, home, "orders 5").items["name"].tolist() == ["Mug", "Cup", "Pot"]
 
+    visitor.click("Add another")
     upload(visitor, "interactions", "u.data", (DATA / "cases" / "no-header" / "u.data").read_bytes())
     expect_text(visitor, "“Header row” set to 0")
     with visitor.redrawing():
@@ -172,6 +174,7 @@ def test_each_question_is_answered_beside_the_preview(visitor, home):
         visitor.page.keyboard.press("Enter")
     assert len(imported(visitor, home, "u").events) == 3
 
+    visitor.click("Add another")
     for table in "interactions", "items":
         upload(visitor, table, "shop.xlsx", (DATA / "libreoffice" / "shop.xlsx").read_bytes())
     expect_text(visitor, "worksheet Orders", "worksheet Products")
@@ -192,8 +195,6 @@ def test_files_add_up_and_outlive_another_tab_and_a_plan_is_followed(visitor, ho
         visitor.click(place)
     expect_text(visitor, "june.csv + july.csv · 2 rows")
     assert imported(visitor, home, "june").users.index.tolist() == ["bob", "cy"]
-    visitor.open("data", data="added:may")
-    delete(visitor)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from websockets.exceptions import InvalidStatus
 
 from core import Dataset
 from explorer.server import access
-from tests.explorer.harness import APP, Visitor, serving
+from tests.explorer.harness import APP, WATCHED, Visitor, serving
 from tests.explorer.provider import ENTRA, GOOGLE, OKTA, providing
 from tests.explorer.wire import OWNERS, Caller, direct
 
@@ -34,8 +34,7 @@ def servers(tmp_path_factory, home, model):
     procfile = f"cd '{ROOT}' && exec {(ROOT / 'Procfile').read_text().removeprefix('web:')}"
     common = {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        "PYTHONPATH": f"{Path(__file__).with_name('watch')}{os.pathsep}{ROOT}",
-        "OMP_NUM_THREADS": "1",
+        "PYTHONPATH": WATCHED,
         "no_proxy": "*",
     }
     with ExitStack() as stack, ThreadPoolExecutor(4) as pool:
@@ -90,6 +89,23 @@ def test_no_page_gives_a_guest_what_a_trusted_visitor_just_saw(servers):
         assert "“ledger” is not open to guests" in there[0] and "added:" not in there[0]
 
 
+def test_a_guest_compares_the_samples_models_and_no_ones_lists(servers, model):
+    for data in model.data, Dataset.load("sample"):
+        (folder := servers.folder / "data" / "lists" / data.digest[:24]).mkdir(parents=True)
+        model.recommend_all(k=3)[["user_id", "item_id", "rank"]].to_parquet(folder / "in production.parquet")
+    secrets = b"in production", b"bookshop", b"Book ", b'"u7"'
+    with Caller(servers.local) as owner, Caller(servers.local, guest=True) as guest:
+        owner.open("compare", angle="users", user="u7")
+        assert all(word in owner.received for word in secrets)
+        shown = guest.open("compare").text
+        assert "kpar and kpar-plus share" in shown and "sample of 100 users" in shown
+        for view in {}, {"data": "opened"}, {"data-a": "opened", "side-a": "kpar"}:
+            page = guest.open("compare", **view, angle="users")
+            assert not any(word in guest.received for word in secrets)
+        assert "not open to guests" in page.text
+    shutil.rmtree(folder.parent)
+
+
 def test_a_link_to_any_page_works_as_a_servers_first_request(servers):
     """Streamlit would take the folder pages/ for a list of its own, in which there is no such page."""
     with Caller(servers.guarded) as caller:
@@ -106,13 +122,12 @@ def test_without_the_token_a_caller_on_loopback_is_a_guest_and_is_told_the_way_i
 
 
 @pytest.mark.browser
-def test_the_token_moves_from_the_link_to_a_cookie(servers, context):
-    with context.browser.new_context() as own_cookies:
-        visitor = Visitor(own_cookies, servers.local, guest=True)
-        assert "Book 7" not in visitor.open("data", token="guess").text and not visitor.link
-        assert "Book 9" in visitor.open("item", item="b9", token=servers.token).text
-        assert visitor.link == {"item": ["b9"]} and servers.token not in visitor.page.evaluate("document.cookie")
-        assert "Book 8" in visitor.open("item", item="b8").text
+def test_the_token_moves_from_the_link_to_a_cookie(servers, own_cookies):
+    visitor = Visitor(own_cookies, servers.local, guest=True)
+    assert "Book 7" not in visitor.open("data", token="guess").text and not visitor.link
+    assert "Book 9" in visitor.open("item", item="b9", token=servers.token).text
+    assert visitor.link == {"item": ["b9"]} and servers.token not in visitor.page.evaluate("document.cookie")
+    assert "Book 8" in visitor.open("item", item="b8").text
 
 
 def test_only_the_server_on_loopback_has_a_token_and_no_one_else_can_read_it(servers):
@@ -163,17 +178,16 @@ def test_a_crafted_link_is_set_aside_before_any_work(servers, name, count, size,
 
 
 @pytest.mark.browser
-def test_a_download_goes_only_to_the_browser_that_asked_for_it(servers, context):
-    with context.browser.new_context() as own_cookies:
-        owner = Visitor(own_cookies, servers.local).open(user="u20")
-        with owner.page.expect_download() as download:
-            owner.widget("recommendations-csv").get_by_role("button").click()
-        assert b"u20" in download.value.path().read_bytes()
-        with direct() as guest:
-            assert guest.get(download.value.url).status_code == 404
-            assert "kpar_browser" in guest.get(servers.local).cookies
-            assert guest.get(download.value.url).status_code == 404
-        assert owner.page.evaluate("async (url) => (await fetch(url)).status", download.value.url) == 200
+def test_a_download_goes_only_to_the_browser_that_asked_for_it(servers, own_cookies):
+    owner = Visitor(own_cookies, servers.local).open(user="u20")
+    with owner.page.expect_download() as download:
+        owner.widget("recommendations-csv").get_by_role("button").click()
+    assert b"u20" in download.value.path().read_bytes()
+    with direct() as guest:
+        assert guest.get(download.value.url).status_code == 404
+        assert "kpar_browser" in guest.get(servers.local).cookies
+        assert guest.get(download.value.url).status_code == 404
+    assert owner.page.evaluate("async (url) => (await fetch(url)).status", download.value.url) == 200
 
 
 def test_a_browser_that_kept_the_page_but_no_cookie_is_given_one(servers):
@@ -191,11 +205,10 @@ def test_a_guest_cannot_clear_the_caches(servers):
 
 
 @pytest.fixture
-def new_tab(servers, context):
+def new_tab(servers, own_cookies):
     """Opens a tab on the server with a login. All of a test's tabs are in one browser."""
     servers.provider.user, servers.provider.user_info, servers.provider.error = GOOGLE, {}, None
-    with context.browser.new_context() as own_cookies:
-        yield lambda *path, **view: Visitor(own_cookies, servers.login).open(*path, **view)
+    return lambda *path, **view: Visitor(own_cookies, servers.login).open(*path, **view)
 
 
 def log_in(visitor, outcome="Logged in as Ann"):

@@ -10,8 +10,7 @@ pytestmark = pytest.mark.browser
 
 @pytest.fixture
 def reports(home):
-    yield home / "data" / "reports"
-    shutil.rmtree(home / "data" / "reports", ignore_errors=True)
+    return home / "data" / "reports"
 
 
 @pytest.fixture(scope="module")

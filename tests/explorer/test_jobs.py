@@ -11,7 +11,7 @@ import psutil
 from core import Recommender, Report
 from explorer.services import jobs, reports, training
 from explorer.services.sources import job_queue
-from tests.explorer.harness import serving
+from tests.explorer.harness import WATCHED, serving
 from tests.explorer.wire import Caller
 
 ENDLESS = {"settings": {"steps": 10**7}}
@@ -53,7 +53,7 @@ def test_requests_queue_up_and_a_cancel_makes_way_at_once(ledger):
 def test_an_evaluation_that_was_killed_with_its_server_is_done_after_a_restart(ledger, model, home, tmp_path):
     name = reports.start(ledger, ["popularity"], protocol=["full"])
     os.killpg(runner().pid, signal.SIGKILL)
-    with serving(tmp_path, home / "bookshop") as address, Caller(address) as caller:
+    with serving(tmp_path, home / "bookshop", PYTHONPATH=WATCHED) as address, Caller(address) as caller:
         until(lambda: not ledger.jobs())
         assert "(80 users)" in caller.open("evaluation", data=ledger.key, report=name).text
     assert Report.peek(reports.reports_folder() / name).digest == model.data.digest

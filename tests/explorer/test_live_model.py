@@ -44,7 +44,7 @@ def server(tmp_path_factory):
     (folder / "unnamed.py").write_text("open('ran', 'w')\ndef score(histories): ...")
     scorers = "--scorer als=team:score --scorer flaky=team:flaky --scorer partial=team:partial --timeout 2"
     shell = f"exec '{sys.executable}' -P -m core explore shop {scorers} --port $PORT"
-    settings = {"PYTHONPATH": str(APP.parents[1]), "STREAMLIT_SERVER_HEADLESS": "true", "OMP_NUM_THREADS": "1"}
+    settings = {"PYTHONPATH": str(APP.parents[1]), "STREAMLIT_SERVER_HEADLESS": "true"}
     with serving(folder, shell=shell, **settings) as address:
         yield address
     assert not (folder / "ran").exists()

@@ -2,13 +2,15 @@
 
 import os
 import shutil
-import time
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import pytest
 
 from tests.explorer import firefox
 from tests.explorer.bookshop import AUTHORS, AWKWARD
 from tests.explorer.exports import CONTENT, answer_on, csv_of, download
+from tests.explorer.wire import Caller
 
 pytestmark = pytest.mark.browser
 
@@ -130,18 +132,21 @@ def test_a_hard_case_gets_a_sentence(visitor, page, view, sentence):
     assert visitor.finding
 
 
-def test_eight_visitors_at_once_get_what_they_would_get_alone(new_visitor, model):
+def test_eight_visitors_at_once_get_what_they_would_get_alone(address, model):
     """All ask about one user and one item, so that only their edits tell their answers apart."""
     history, item = model.history("u20")["item_id"][:8].tolist(), model.recommend("u20")["item_id"][0]
-    visitors = [new_visitor().open(user="u20", pick=item, edit=f"remove:{gone}") for gone in history]
-    moment = 1000 * (time.time() + 1)
-    for visitor in visitors:
-        visitor.page.get_by_role("link", name="Attribution").evaluate(
-            "(link, at) => void setTimeout(() => link.click(), at - Date.now())",
-            moment,
-        )
-    for visitor, gone in zip(visitors, history, strict=True):
-        visitor.rows("attributions").first.wait_for()
+    together = Barrier(len(history), timeout=90)
+
+    def visit(gone):
+        view = {"user": "u20", "pick": item, "edit": f"remove:{gone}"}
+        with Caller(address) as caller:
+            caller.open(**view)
+            together.wait()
+            return caller.open("attribution", **view)
+
+    with ThreadPoolExecutor(len(history)) as pool:
+        pages = list(pool.map(visit, history))
+    for page, gone in zip(pages, history, strict=True):
         alone = model.edit(remove={"u20": [gone]}).compare_methods("u20", item).features
         for title, method in ("Shapley values", "shapley"), ("Integrated Gradients", "integrated-gradients"):
-            assert visitor.column("attributions", title) == pytest.approx(alone[method], abs=6e-4)
+            assert page.column("attributions", title) == pytest.approx(alone[method], abs=1e-5)

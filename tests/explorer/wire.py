@@ -1,6 +1,7 @@
 """A visitor without a browser, who speaks Streamlit's protocol and keeps every byte that the server sends."""
 
 import html
+import json
 import re
 import socket
 from dataclasses import dataclass
@@ -31,6 +32,11 @@ class Page:
     @property
     def notices(self):
         return [each.body for each in self.of("html") if '<p class="kpar-notice"' in each.body]
+
+    def column(self, key, title):
+        """The numbers that a table is given under a title."""
+        (table,) = (json.loads(each.json) for each in self.of("bidi_component") if each.id.endswith(f"-{key}"))
+        return next(column["values"] for column in table["columns"] if column["title"] == title)
 
     @property
     def buttons(self):

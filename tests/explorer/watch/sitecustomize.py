@@ -1,6 +1,10 @@
-"""On a server's PYTHONPATH, this blocks and logs any reach beyond loopback, and logs and shortens each training."""
+"""On a server's PYTHONPATH, this blocks and logs any reach beyond loopback, and logs and shortens each training.
+
+It also spares the server the answers that it would prepare for pages which nobody is going to open.
+"""
 
 import sys
+import threading
 
 
 def _keep_to_loopback(event, arguments):
@@ -15,7 +19,13 @@ def _keep_to_loopback(event, arguments):
         raise OSError("blocked by the test")
 
 
+def _unless_it_warms(timer, start=threading.Timer.start):
+    if getattr(timer.function, "__name__", "") != "_warm":
+        start(timer)
+
+
 sys.addaudithook(_keep_to_loopback)
+threading.Timer.start = _unless_it_warms
 
 if "--multiprocessing-fork" in sys.orig_argv:
     import core
