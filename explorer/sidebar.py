@@ -55,6 +55,14 @@ def model() -> core.Recommender:
     st.stop()
 
 
+def says_it_lacks(chosen: core.Recommender, ability: str) -> bool:
+    """If it does, the page says so, and offers the model that has every ability."""
+    if lack := chosen.lacks(ability):
+        text.finding("{}", text.Plain(lack))
+        controls.button(f"Switch to {sources.DEFAULT_MODEL}", lambda: state.update(model=sources.DEFAULT_MODEL))
+    return bool(lack)
+
+
 def offer_training(chosen: sources.Source | None = None, name: str = "") -> None:
     """A button that trains a model, by default the chosen one, or the progress of its training."""
     chosen, name = chosen or source(), name or model_name()
@@ -90,7 +98,7 @@ def draw() -> bool:
         if not chosen.is_ready(name):
             text.note("Training…" if training.is_running(chosen.model_folder(name)) else "Not trained yet.")
         if others := [each for each in chosen.models if each != name and chosen.is_ready(each)]:
-            text.note("Also trained: {}.", text.listed(others))
+            text.note("Also ready: {}.", text.listed(others))
     return True
 
 

@@ -77,7 +77,7 @@ def test_a_note_counts_the_chosen_items_that_only_the_lists_may_hold(plus):
     user = plus.example().user_id
     lists = lists_of(**{user: [*plus.history(user)["item_id"][:2], plus.recommend(user)["item_id"][0], "unknown"]})
     for sides in (lists, plus), (plus, lists):
-        assert "2 of the 4 places of lists hold what the user has chosen already" in compare(*sides).notes[-1]
+        assert "Of the 4 places of lists, 2 hold what the user has chosen already" in compare(*sides).notes[-1]
     assert not any("chosen already" in note for note in compare(lists, plus, repeats=True).notes)
 
 

@@ -251,8 +251,10 @@ def test_a_reports_other_findings_match_their_tables():
     whole, rows = report.leaderboard["ndcg@10"].item(), report.short_histories
     figures = re.findall(r"\d\.\d{3}", said(on_evaluation.visitors(rows, whole)))
     assert [*map(float, figures)] == pytest.approx([*rows["ndcg@10"], whole], abs=6e-4)
-    last = report.by_history.iloc[-1]
+    last = report.by_history.query("users >= 5").iloc[-1]
     assert f"{last['ndcg@10']:.3f} for {last.users} user" in said(on_evaluation.by_history(report.by_history))
+    with_a_loner = pd.concat([report.by_history[:1].assign(users=1, least=-1), report.by_history])
+    assert on_evaluation.by_history(with_a_loner) == on_evaluation.by_history(report.by_history)
     graph = report.shuffled_graph.iloc[0]
     assert ("no clear difference" in said(on_evaluation.shuffled_graph(graph))) == (graph.p_value >= 0.05)
     deletions = report.tables["deletions"]

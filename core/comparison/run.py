@@ -77,7 +77,7 @@ def compare(
             continue
         if barred := _chosen_before(lists, other.model.data):
             notes.append(
-                f"{barred:,} of the {len(lists):,} places of {side.name} hold what the user has chosen already,"
+                f"Of the {len(lists):,} places of {side.name}, {barred:,} hold what the user has chosen already,"
                 f" which {other.name} may not list. That lowers the overlap."
             )
     return ListComparison(sides[0], sides[1], data, depth, compared, len(shared), (first, second), notes)

@@ -114,7 +114,7 @@ def asker(saved: Recommender) -> Asker:
     steps = _steps(saved)
     if state.get("who") == "visitor":
         if lack := saved.lacks("new_visitors"):
-            text.finding("{}", lack)
+            text.finding("{}", text.Plain(lack))
             st.button("Turn to a known user", on_click=lambda: state.update(**state.another_user(state.get("user"))))
             state.write_link()
             st.stop()

@@ -4,6 +4,7 @@ import pandas as pd
 
 from core import Reach, Recommender
 from explorer import state
+from explorer.panels.by_history import by_history, layout_for
 from explorer.panels.explanation import explanation
 from explorer.panels.scores import score_note
 from explorer.widgets import text
@@ -18,7 +19,9 @@ _EXTRAS = {
 
 
 def audience_columns(users: pd.DataFrame) -> dict[str, Column]:
-    columns = {"user_id": Column("User"), "score": Column("Score", ".3f", "bar")}
+    scores = users["score"]
+    layout = ".3f" if 0.01 <= scores.abs().max() < 10 else layout_for(scores)  # an unlikely item's would read 0.000
+    columns = {"user_id": Column("User"), "score": Column("Score", layout, "bar")}
     return columns | {name: column for name, column in _EXTRAS.items() if name in users}
 
 
@@ -35,12 +38,15 @@ def audience_table(users: pd.DataFrame, title: str, height: int) -> str | None:
 def member_paths(model: Recommender, user: str | None, item: str) -> None:
     if user is None:
         text.note("It has no audience: everyone has it already, or no path leads to it from anyone.")
-    elif lack := model.lacks("paths"):
+    elif lack := not model.abilities.history_edits and model.lacks("paths"):
         text.note("{}", lack)
         score_note(model)
     else:
         text.heading(f"Why user {user}?")
-        explanation(model, model.explain(user, item))
+        if model.abilities.paths:
+            explanation(model, model.explain(user, item))
+        else:
+            by_history(model, model.explain_history(user, item))
 
 
 def reached(name: str, reach: Reach, tail: str = "") -> Sentence:

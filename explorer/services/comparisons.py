@@ -10,12 +10,13 @@ from explorer.services import lists
 from explorer.services.sources import Source
 
 Progress = Callable[[float, str], None]
+_OF_LISTS = ".lists"
 _comparisons = core.Memo(4)
 
 
 def side_of_lists(source: Source, name: str) -> str:
     """Those that have a live model's name are told apart from it."""
-    return name + ".lists" * (name in source.models)
+    return name + _OF_LISTS * (name in source.models)
 
 
 def _lists(source: Source) -> dict[str, lists.Saved]:
@@ -38,7 +39,10 @@ def compared(
     """`options` go to `compare`. The sides are opened first, so the cache gives no one what they may not open."""
     opened = [source.open(name) if name in source.models else _lists(source)[name] for source, name in (first, second)]
     is_one_dataset = first[0] == second[0]
-    a, b = (name if is_one_dataset else f"{name} on {source.title}" for source, name in (first, second))
+    a, b = (
+        name.replace(_OF_LISTS, " (lists)") + f" on {source.title}" * (not is_one_dataset)
+        for source, name in (first, second)
+    )
 
     def work(report: Progress) -> core.ListComparison:
         one, other = (each.open() if isinstance(each, lists.Saved) else each for each in opened)

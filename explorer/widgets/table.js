@@ -3,11 +3,12 @@
 function cell(column, row) {
   const made = make("td", { className: column.values ? `number ${column.look}` : "" });
   made.append(make("span", { textContent: column.texts[row] }));
-  if (column.under) made.append(make("small", { textContent: column.under[row] }));
+  for (const line of column.under?.[row].split("\n") ?? []) made.append(make("small", { textContent: line }));
   if (column.look === "plain" || !column.values) return made;
-  const value = column.values[row];
-  const low = Math.min(0, ...column.values);
-  const span = Math.max(0, ...column.values) - low || 1;
+  const sizes = column.values.map((value, place) => (column.apart?.[place] ? 0 : value));
+  const value = sizes[row];
+  const low = Math.min(0, ...sizes);
+  const span = Math.max(0, ...sizes) - low || 1;
   made.classList.toggle("negative", value < 0);
   made.style.setProperty("--start", (Math.min(0, value) - low) / span);
   made.style.setProperty("--size", column.look === "bar" ? Math.abs(value) / span : Math.min(1, Math.abs(value)));

@@ -17,13 +17,17 @@ MOST_ROWS = 100
 
 @dataclass(frozen=True)
 class Column:
-    """`format` is for numbers. `under` names a column to show in small print below. `hint` explains the title."""
+    """`format` is for numbers. `under` names a column to show in small print below. `hint` explains the title.
+
+    `apart` names a column that is true for rows which get no bar, since theirs would dwarf the others.
+    """
 
     title: str
     format: str = ""
     look: Literal["plain", "bar", "heat"] = "plain"
     under: str | None = None
     hint: str = ""
+    apart: str | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,7 @@ def _column(frame: pd.DataFrame, name: str, column: Column) -> dict[str, Any]:
         "texts": ["–" if gone else _words(x, layout) for x, gone in zip(cells.tolist(), missing, strict=True)],
         "values": cells.astype(float).replace([float("inf"), -float("inf")], 0).fillna(0).tolist() if numeric else None,
         "under": [_words(cell, "") for cell in frame[column.under].tolist()] if column.under else None,
+        "apart": frame[column.apart].tolist() if column.apart else None,
     }
 
 

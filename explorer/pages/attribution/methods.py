@@ -69,9 +69,12 @@ def compare_on_history(comparison: Comparison, why: HistoryExplanation) -> None:
 def item_by_item(comparison: Comparison, why: HistoryExplanation) -> None:
     terms, found = Terms.of(why), comparison.attributions["shapley"]
     text.finding(*findings.strongest(comparison, "shapley", why.item_name, terms))
-    columns = {method: Column(TITLES[method], f"+{terms.layout}", "bar") for method in comparison.attributions}
+    columns = {
+        method: Column(TITLES[method], f"+{terms.layout}", "bar", apart="is_rest") for method in comparison.attributions
+    }
     columns = {"label": Column("History item"), **columns, **_error(comparison, terms.layout)}
-    table(comparison.features.loc[found.ranked.index], "attributions", columns, title="By Shapley value", height=460)
+    rows = comparison.features.assign(is_rest=lambda each: each["items"] > 1).loc[found.ranked.index]
+    table(rows, "attributions", columns, title="By Shapley value", height=460)
     text.note(
         f"Feature Ablation is the fall in the {terms.unit} when one item leaves the whole history. A Shapley value is "
         "that fall on average over parts of the history, so items that can stand in for each other share the credit."
@@ -98,7 +101,7 @@ def coloured(comparison: Comparison, why: Explanation) -> None:
 
 def inside(who: Asker, why: Explanation) -> None:
     if lack := who.model.lacks("opens_paths"):
-        return text.finding("{}", lack)
+        return text.finding("{}", text.Plain(lack))
     is_repeat = why.paths["via"] == "repeat"
     if is_repeat.all():
         return text.finding("The only path is a repeat, straight from the user to the item: it has no tokens.")

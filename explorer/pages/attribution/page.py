@@ -22,8 +22,7 @@ if saved.abilities.masks:
     text.title("Attention against attribution", "Does attention point at the paths that make the score?")
 else:
     text.title("Attribution", "Which items of the history make the score?")
-if lack := saved.lacks("history_edits"):
-    text.finding("{}", lack)
+if sidebar.says_it_lacks(saved, "history_edits"):
     st.stop()
 who = asker(saved)
 top = who.model.recommend(who.user, k=1, repeats=bool(state.get("repeats")))

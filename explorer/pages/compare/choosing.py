@@ -41,7 +41,10 @@ def chosen_comparison() -> core.ListComparison | None:
             sidebar.offer_training(source, name)
             return None
         if comparisons.is_earlier(source, name):
-            text.notice(f"The lists {name} were uploaded for the data as it was before an update.", here=True)
+            text.notice(
+                f"The lists {name.removesuffix('.lists')} were uploaded for the data as it was before an update.",
+                here=True,
+            )
     users = None if size == "auto" else len(here.data.users) if size == "all" else int(size)
     with progress.bar() as watch:
         return comparisons.compared((there, first), (here, second), watch, k=k, users=users, repeats=repeats)

@@ -6,6 +6,7 @@ from core import metric_title, p_words
 from explorer.widgets import text
 from explorer.widgets.findings import Finding, leaders, named
 
+_FEWEST_USERS = 5
 _VERDICTS = {"helps": "helps", "hurts": "hurts", "no clear effect": "makes no clear difference to"}
 
 
@@ -44,9 +45,14 @@ def chance(board: pd.DataFrame) -> str:
     return f"{opening}A held-out item comes last among those it ties with, so equal scores do worse than chance."
 
 
+def telling(bands: pd.DataFrame) -> pd.DataFrame:
+    """Those with enough users to judge by, unless none has."""
+    return bands[bands["users"] >= _FEWEST_USERS] if bands["users"].max() >= _FEWEST_USERS else bands
+
+
 def by_history(bands: pd.DataFrame) -> Finding:
     """From one model's bands, the shortest histories and the longest."""
-    ends = bands.iloc[[0, -1]].drop_duplicates("least").to_dict("records")
+    ends = telling(bands).iloc[[0, -1]].drop_duplicates("least").to_dict("records")
     histories = [f"a history of {row['least']:,} to {row['most']:,}" if row["most"] else "no history" for row in ends]
     groups = (
         f"{{}} for {text.count(row['users'], 'user')} with {words}" for row, words in zip(ends, histories, strict=True)

@@ -26,7 +26,7 @@ def served(report: core.Report, protocol: str) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         axes = ("band", "Items in the user's history"), ("ndcg@10", "nDCG@10")
-        lines_by_model(report, protocol, histories, "by-history", *axes)
+        lines_by_model(report, protocol, findings.telling(histories), "by-history", *axes)
     with right:
         axes = ("band", "Users who chose the item"), ("recall@10", "Share found in a top 10")
         lines_by_model(report, protocol, popularity, "by-popularity", *axes)
@@ -34,7 +34,7 @@ def served(report: core.Report, protocol: str) -> None:
     with left:
         model = tested.choose_model("Users of", report, histories["model"].tolist())
         bands = histories[histories["model"] == model]
-        band = state.one_of("band", bands["band"].tolist())
+        band = state.one_of("band", [*findings.telling(bands)["band"], *bands["band"]])
         columns = {"band": Column("History"), "users": Column("Users"), "ndcg@10": NDCG}
         table(bands, "bands", columns, Rows("band", band, lambda name: state.update(band=name)), "By length of history")
     with lead:

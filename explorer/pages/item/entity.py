@@ -25,7 +25,7 @@ def entity_panel(model: Recommender, entity: str) -> None:
         table(items, "entity-items", columns, rows, "Its items", 560)
     if lack := model.lacks("paths"):
         with lead:
-            return text.finding("{}", lack)
+            return text.finding("{}", text.Plain(lack))
     driven = model.driven_by(entity)
     found = driven.recommendations
     with lead:

@@ -64,9 +64,9 @@ def audience() -> None:
 
 
 def similar() -> None:
-    if lack := model.lacks("masks"):
-        with right:
-            return text.finding("{}", lack)
+    with right:
+        if sidebar.says_it_lacks(model, "masks"):
+            return
     found = model.similar(item, reasons=1)
     if found.empty:
         with right:

@@ -16,10 +16,10 @@ TABS = {"audience": "Paths", "effects": "Each fact's effect", "suggest": "Sugges
 
 saved = sidebar.model()
 text.title("Cold-item lab", "Who would be recommended an item that no one has chosen yet?")
-if lack := saved.lacks("new_items") or (
-    not saved.counts()["facts"] and "This dataset has no facts to make an item from."
-):
-    text.finding("{}", lack)
+if not saved.counts()["facts"]:
+    text.finding("This dataset has no facts to make an item from.")
+    st.stop()
+if sidebar.says_it_lacks(saved, "new_items"):
     st.stop()
 
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):

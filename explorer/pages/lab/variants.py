@@ -93,7 +93,9 @@ def description_box(saved: Recommender) -> None:
         stay = [fact for fact in _switched(saved, "a", []) if fact not in old and fact[0] not in replaced]
         _switch("a", [_key(*fact) for fact in dict.fromkeys([*new, *stay])], None, words=words)
 
-    controls.typed("Describe it", "words", describe, "Names, words and a price; then Enter", _LONGEST_DESCRIPTION)
+    plan = saved.data.plan or {}
+    kinds = ["Names of facts", *["words"] * bool(plan.get("vocabulary")), *["numbers"] * bool(plan.get("bands"))]
+    controls.typed("Describe it", "words", describe, f"{text.listed(kinds)}; then Enter", _LONGEST_DESCRIPTION)
 
 
 def _fact_words(model: Recommender, item: str) -> dict[str, str]:

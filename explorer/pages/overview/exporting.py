@@ -9,7 +9,7 @@ from explorer.services.sources import has_repeats
 from explorer.widgets import text
 from explorer.widgets.table import Column, table
 
-_MOST_ROWS = 200_000  # a download is held in memory, and shows no progress
+_MOST_ROWS, _MOST_SCORES = 200_000, 2**28  # a download is held in memory, and shows no progress
 _FORMATS = {"csv": "CSV", "json": "JSON", "parquet": "Parquet"}
 _EXAMPLE = '[reason]\nbecause = "Since you {chose} {history_item}: {links}"'
 
@@ -48,14 +48,14 @@ def export(model: core.Recommender) -> None:
 
     with right:
         users, user = len(model.data.users), model.example().user_id
-        if model.slow or users * k > _MOST_ROWS:
+        if model.slow or users * k > _MOST_ROWS or users * len(model.data.items) > _MOST_SCORES:
             flags = f"--all -k {k} --reasons {reasons}{' --repeats' * repeats} --output {output}"
             call = f"recommend_all({k}{', repeats=True' * repeats}) on Recommender.from_scorer(…) in Python"
             way = call if model.live else f"kpar recommend MODEL {flags}"  # a live model has no folder
             text.finding("These lists are too much work for a page. Run {}.", way)
         else:
             text.finding(
-                f"The file holds the top {k} of {text.count(users, 'user')}{', with reasons' * bool(reasons)}."
+                f"The file holds the top {k} for each of {text.count(users, 'user')}{', with reasons' * bool(reasons)}."
             )
             st.download_button("Download everyone's list", file, f"lists.{output}", key="lists", on_click="ignore")
         sample = model.recommend(user, k, reasons=reasons, repeats=repeats, templates=templates)

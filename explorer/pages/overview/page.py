@@ -26,8 +26,8 @@ text.note(
 
 
 def drivers() -> None:
-    if lack := model.lacks("paths"):
-        return text.finding("{}", lack)
+    if sidebar.says_it_lacks(model, "paths"):
+        return
     overview = model.overview()
     raw = overview.entities
     corrected = raw.sort_values("drive_per_item", ascending=False, kind="stable")

@@ -56,7 +56,7 @@ def why(listing: Listing, item: str) -> None:
 def when(listing: Listing, item: str) -> None:
     who = listing.who
     if lack := who.model.lacks("history_edits"):
-        return text.finding("{}", lack)
+        return text.finding("{}", text.Plain(lack))
     pair = who.model.explain(who.user, item) if who.model.abilities.paths else who.model.explain_history(who.user, item)
     with _saveable(listing, f"Which choices speak for {pair.item_name}?"):
         _premises(listing)
@@ -96,7 +96,7 @@ def _side(key: str, pair: Explanation | HistoryExplanation, rank: int | None) ->
 def what_if(listing: Listing) -> None:
     who = listing.who
     if lack := who.model.lacks("history_edits"):
-        return text.finding("{}", lack)
+        return text.finding("{}", text.Plain(lack))
     moves, steps = listing.moves(), state.get_all("edit")
     with _saveable(listing, "What if the history were different?"):
         with st.container(key="moved"):
@@ -133,7 +133,7 @@ def _what_moved(listing: Listing, moves: pd.DataFrame, is_edited: bool) -> None:
 def smallest_change(listing: Listing, item: str) -> None:
     who = listing.who
     if lack := who.model.lacks("history_edits"):
-        return text.finding("{}", lack)
+        return text.finding("{}", text.Plain(lack))
     name, listed = who.model.describe("item", [item])["name"].iloc[0], listing.top()["item_id"].tolist()
     with _saveable(listing, f"What would push {name} out?"):
         _premises(listing)
