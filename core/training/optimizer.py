@@ -1,5 +1,6 @@
 """AdamW through PyTorch's function. Its class would import the compiler, which takes longer than a hundred steps."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -10,7 +11,7 @@ from torch.optim.adamw import adamw
 class Group(NamedTuple):
     """Parameters that learn alike."""
 
-    params: list[Tensor]
+    params: Sequence[Tensor]
     lr: float
     weight_decay: float = 0
 

@@ -24,7 +24,7 @@ from core.models.pathset import OpenPath, PathSet, Routes, Via
 PRIOR_PARTS = "base", "facts", "popularity", "trend"
 _TYPICAL_ITEMS, _MOST_TABLED = 512, 2**15
 _MOST_LISTED = 2**21  # listing more paths by their source would hold up a first answer
-_PRODUCT_ADVANTAGE = 40  # a product takes so many paths for a user in the time that one is followed from its source
+_PRODUCT_ADVANTAGE = 150  # a product takes so many paths for a user in the time that one is followed from its source
 
 
 def with_facts_of(own: Tensor, typical: Tensor) -> Tensor:
