@@ -6,7 +6,7 @@
 A click is timed from the press of the button to the page's last change, and a search from the last key. Each round
 turns to another user, item and entity, so that their answers are not cached; the last takes the largest of each.
 The Overview and the deletion curves of a sample are the same in every round, and the Evaluation page opens its report
-anew. `kkbox-shape` first trains a model on generated data.
+anew. `kkbox-shape` first trains a model on generated data. A report on data of that size tests 1,000 users.
 """
 
 import argparse
@@ -124,12 +124,15 @@ def time_clicks(visitor: Visitor, turn: int, start: Case, case: Case) -> Times:
         timed("Cold-item lab", "select a user", visitor.rows("audience").nth(1))
         timed("Cold-item lab", f"each fact's effect on a {which} item", "Each fact's effect")
         timed("Cold-item lab", f"suggestions for a {which} item", "Suggestions")
+    visitor.open("lab", start="blank")
+    timed("Cold-item lab", "add a first fact to a blank item", find("add-a", "entity"))
     visitor.open("lab", start="trial", base=start.item)
     timed("Cold-item lab", "make an item cold", find("base", "item"))
 
     timed("Overview", "open", "Overview")
     timed("Overview", "never recommended", "Never recommended")
     timed("Overview", "training", "Training")
+    timed("Overview", "export", "Export")
     timed("Data", "open", "Data")
     time_auditing(visitor, timed, turn)
     time_comparing(visitor, timed, find)
@@ -169,10 +172,16 @@ def time_comparing(visitor: Visitor, timed: Callable[..., None], find: Callable[
     timed("Compare", "another item's evidence", visitor.rows("list-b").nth(1))
 
 
+def is_large(data: core.Dataset) -> bool:
+    return len(data.users) * len(data.items) > 2**29
+
+
 def save_sides(folder: Path, data: core.Dataset, home: str) -> None:
     shutil.copytree(folder, Path(home, "data", "models", data.digest[:24], "kpar-plus"))
     (lists := Path(home, "data", "lists", data.digest[:24])).mkdir(parents=True)
-    core.read_lists(Recommender.train(data, "item-knn").recommend_all()).to_parquet(lists / "live.parquet")
+    core.read_lists(Recommender.train(data, "popularity" if is_large(data) else "item-knn").recommend_all()).to_parquet(
+        lists / "live.parquet"
+    )
 
 
 def with_segments(data: core.Dataset) -> core.Dataset:
@@ -183,10 +192,11 @@ def with_segments(data: core.Dataset) -> core.Dataset:
 
 
 def audit_of(data: core.Dataset) -> core.Report:
-    """The page's work does not depend on how good a model is, so these are two quick ones and a copy of their lists."""
-    top = core.evaluate(data, "item-knn").top
+    """The page's work does not depend on how good a model is, so these are quick ones and copies of their lists."""
+    models, users = (["popularity"], 1000) if is_large(data) else (["item-knn", "popularity"], None)
+    top = core.evaluate(data, models[0], users=users).top
     lists = top.loc[top["protocol"] == core.default_protocol(data), ["user_id", "item_id", "rank"]]
-    return core.evaluate(data, ["item-knn", "popularity"], lists=dict.fromkeys(("live", "earlier"), lists))
+    return core.evaluate(data, models, users=users, lists=dict.fromkeys(("live", "earlier"), lists))
 
 
 def report(rounds: list[Times]) -> None:

@@ -18,7 +18,7 @@ from core.evaluation.wording import metric_title
 from core.graph.ragged import Ragged
 from core.metrics import METRICS, Ranking
 from core.models.registry import MODELS
-from core.serving.ranking import EXCLUDED, NO_SCORE, TOP, items_of, logits_of
+from core.serving.ranking import EXCLUDED, NO_SCORE, TOP, logits_of, packed
 
 LEAK = "look as if they had seen the test part"
 _FEWEST_EXPECTED_HITS, _FEWEST_LATE_LISTS = 7, 5
@@ -87,8 +87,7 @@ def _tallies(kept: pd.DataFrame, seen: pd.DataFrame, test_set: TestSet, listings
     for users in test_set.users.split(block_size(device, 8 * len(train.items))):
         own, barred = lists.take(users), excluded.take(users)
         keys = torch.full((len(users), len(train.items)), NO_SCORE, device=device)
-        logits = 1 / own.columns["rank"].float()
-        keys[own.rows, own.values] = logits.view(torch.int32).long() << 32 | items_of(own.values)
+        keys[own.rows, own.values] = packed(1 / own.columns["rank"].float(), own.values)
         keys[barred.rows, barred.values] = EXCLUDED
         ranking = Ranking(logits_of(keys), test_set.positives.take(users))
         for tally in tallies:

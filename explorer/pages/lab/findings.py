@@ -23,8 +23,7 @@ def reach_figures(reach: core.Reach, before: core.Reach | None = None) -> dict[s
     for field, (label, layout) in _FIGURES.items():
         now, then = getattr(reach, field), getattr(before, field, math.nan)
         if now is not None and math.isfinite(now):
-            has_moved = then is not None and math.isfinite(then) and now != then
-            change = f" ({text.signed(now - then, layout)})" if has_moved else ""
+            change = f" ({text.signed(now - then, layout)})" if then is not None and math.isfinite(then) else ""
             figures[label] = text.number(now, layout) + change
         if field == "users":
             figures["Range, as data comes in"] = f"{reach.low:,} to {reach.high:,}"
