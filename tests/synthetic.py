@@ -42,6 +42,7 @@ def planted_tables(seed=0, fans=8):
     return pd.DataFrame(choices, columns=["user_id", "item_id"]), _facts(facts)
 
 
+@cache
 def planted(seed=0, fans=8):
     return Dataset.from_tables(*planted_tables(seed, fans))
 
@@ -67,6 +68,7 @@ def tangled_tables(seed=0, users=30, items=24):
     return pd.DataFrame([*choices, ("loner", "island")], columns=["user_id", "item_id"]), _facts(facts)
 
 
+@cache
 def tangled(seed=0):
     return Dataset.from_tables(*tangled_tables(seed))
 
@@ -91,7 +93,7 @@ def tangled_log(seed=0, users=40):
 
 def logged(log):
     """These very events, on the catalogue of `tangled`. A rating below 2.5 is a dislike."""
-    catalogue = _catalogue()
+    catalogue = tangled()
     users = pd.Index(sorted(set(log.user_id)), dtype=str)
     types = {"timestamp": float, "position": float, "rating": np.float32, "quantity": np.float32}
     events = pd.DataFrame(
@@ -102,9 +104,6 @@ def logged(log):
         }
     )
     return replace(catalogue, users=pd.DataFrame({"name": users}, users), events=in_order(events), dislike_below=2.5)
-
-
-_catalogue = cache(tangled)
 
 
 def _facts(rows):

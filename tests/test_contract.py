@@ -13,14 +13,14 @@ from tests.synthetic import director_of, planted, tangled, tangled_tables
 
 
 def train(data, name, effort=0.0, seed=0, device="cpu"):
-    """An `effort` of 0 is a few steps; 1 is enough for the planted data."""
+    """An `effort` of 0 is a few steps; 0.5 is enough for the planted data."""
     known = MODELS[name].settings.model_fields
     if "steps" in known:
-        settings = {"steps": 3 + int(30 * effort)}
+        settings = {"steps": 3 + int(60 * effort)}
     elif "batches" in known:
         settings = {"epochs": 0.3 + 8 * effort, "width": 16}
     elif "epochs" in known:
-        settings = {"epochs": 0.03 + 1.25 * effort}
+        settings = {"epochs": 0.03 + 2.5 * effort, "serving_paths": 6}
     else:
         settings = {}
     return Recommender.train(data, name, seed, device, settings)
@@ -232,7 +232,7 @@ def planted_hit_rate(name):
     """How often a user's first recommendation among the warm films is by the director whom they follow."""
     data = planted()
     warm = data.items.index[data.interactions["item"].unique()]
-    first = train(data, name, effort=1).recommend_all(k=1, only=warm)
+    first = train(data, name, effort=0.5).recommend_all(k=1, only=warm)
     return (first["user_id"].map(director_of) == first["item_id"].map(director_of)).mean()
 
 
