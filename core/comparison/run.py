@@ -11,11 +11,11 @@ import pandas as pd
 from core.comparison.result import ListComparison
 from core.comparison.sides import ListSide, ModelSide, Side
 from core.data.dataset import Dataset, check_dataset
+from core.data.events import is_among
 from core.data.importing.reading.files import Upload
 from core.data.importing.reading.tables import Tables
 from core.data.ranked_lists import read_lists
 from core.errors import KparError, check_count, checked_seed, option
-from core.evaluation.splits import is_among
 from core.progress import Progress, part_of
 from core.recommender import Recommender
 

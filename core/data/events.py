@@ -20,6 +20,11 @@ def pair_keys(rows: pd.DataFrame) -> NDArray[np.int64]:
     return rows["user"].to_numpy(np.int64) << 32 | rows["item"].to_numpy(np.int64)
 
 
+def is_among(rows: pd.DataFrame, others: pd.DataFrame) -> NDArray[np.bool_]:
+    """Per row, whether the others have its user and item. NumPy's `isin` takes several times as long."""
+    return pd.Index(pair_keys(rows)).isin(pair_keys(others))
+
+
 def in_order(events: pd.DataFrame) -> pd.DataFrame:
     """By pair and then time, whatever the order of the file. At one time, returns and the highest rating come last."""
     keys = pair_keys(events)

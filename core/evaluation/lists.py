@@ -8,10 +8,10 @@ import pandas as pd
 import torch
 
 from core.data.dataset import Dataset
+from core.data.events import is_among
 from core.devices import block_size
 from core.evaluation.protocols import Listing
 from core.evaluation.scoring import Tables, Tally, TestSet, join
-from core.evaluation.splits import is_among
 from core.evaluation.statistics import paired
 from core.evaluation.summaries import common_metric
 from core.evaluation.wording import metric_title

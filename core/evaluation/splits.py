@@ -13,7 +13,7 @@ import pandas as pd
 from pandas.util import hash_array
 
 from core.data.dataset import Dataset
-from core.data.events import PAIR, pair_keys
+from core.data.events import PAIR, is_among
 from core.errors import KparError, option
 from core.training.questions import NEEDS, Cut, after_date, cut_for, in_last_baskets
 
@@ -44,11 +44,6 @@ class Split:
         """What a model is trained for: `any`, unless the training part can pose the split's own."""
         asked = _IN_TIME[self.name][1] if self.name in _IN_TIME else "any"
         return asked if asked != "any" and cut_for(self.train, asked) else "any"
-
-
-def is_among(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
-    """Per row, whether the others have its user and item. NumPy's `isin` takes several times as long."""
-    return pd.Index(pair_keys(rows)).isin(pair_keys(others))
 
 
 def _id_noise(nodes: pd.DataFrame, stream: int) -> np.ndarray:

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from core.data.dataset import Dataset
-from core.data.events import order_column, pair_keys
+from core.data.events import is_among, order_column
 from core.errors import KparError, option
 
 Question = Literal["calendar", "next", "any"]
@@ -47,14 +47,10 @@ class Cut:
             return replace(data, users=data.users[known], events=events.assign(user=renumbered[events["user"]]))
 
         past, future = part(earlier), part(data.events[later]).interactions[["user", "item"]]
-        disliked = _among(future, past.dislikes)
+        disliked = is_among(future, past.dislikes)
         future = future[future["user"].isin(past.interactions["user"]) & ~disliked].reset_index(drop=True)
-        repeat, times = _among(future, past.interactions), _times(data)
+        repeat, times = is_among(future, past.interactions), _times(data)
         return Cut(past, future.assign(repeat=repeat), float(times.max() - times[~later].max()))
-
-
-def _among(pairs: pd.DataFrame, others: pd.DataFrame) -> NDArray[np.bool_]:
-    return np.isin(pair_keys(pairs), pair_keys(others), assume_unique=True)
 
 
 def _times(data: Dataset) -> pd.Series:
