@@ -71,6 +71,21 @@ def test_a_live_models_large_export_is_not_sent_to_a_command_that_cannot_open_it
     assert "recommend_all(10)" in said and "kpar recommend" not in said
 
 
+def test_an_export_of_few_rows_from_a_vast_catalogue_is_left_to_the_command(draw, monkeypatch):
+    assert "The file holds" in text_of(draw("overview", topic="export"))
+    monkeypatch.setattr(exporting, "_MOST_SCORES", 100)
+    assert "kpar recommend MODEL" in text_of(draw("overview", topic="export"))
+
+
+def test_a_model_without_paths_explains_an_audience_and_offers_a_way_into_the_lab(draw, model):
+    Recommender.train(model.data, "item-knn").save(sources.find("opened").model_folder("item-knn"))
+    assert "from what counts most" in text_of(draw("item", model="item-knn", about="audience"))
+    app = draw("lab", model="item-knn")
+    assert "cannot score an item from its facts" in text_of(app)
+    press(app, "Switch to kpar-plus")
+    assert "Your new item" in text_of(app)
+
+
 def test_every_folder_of_pages_is_in_the_menu():
     assert {file.parent.name for file in APP.parent.glob("pages/*/page.py")} == set(shell.PAGES)
 

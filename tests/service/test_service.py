@@ -250,6 +250,12 @@ def test_a_baseline_gives_lists_and_says_what_it_cannot(plus, tmp_path):
         assert (answer := client.get(target)).status_code == 422 and "popularity does not" in answer.text
 
 
+def test_a_refusal_names_no_verb_that_has_no_route(plus, tmp_path):
+    Recommender.train(plus.data, "item-knn", device="cpu").save(tmp_path / "model")
+    answer = client_of(WatchedModel(tmp_path / "model", "cpu")).get("/explain?user=u5&item=i1")
+    assert answer.json() == {"detail": "The model item-knn does not score along paths, so it has none to show."}
+
+
 def test_a_port_in_use_is_refused_in_a_sentence(plus, tmp_path, capsys):
     plus.save(tmp_path / "model")
     with socket.create_server(("127.0.0.1", 0)) as taken:
