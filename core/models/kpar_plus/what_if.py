@@ -19,8 +19,29 @@ from core.models.kpar_plus.model import EncodedItems, EncodedUsers
 from core.models.kpar_plus.scorer import PlusScorer, SavedScorer
 
 _ROUNDING = 1e-3  # more than two ways of adding up the same logit in float32 differ by
-# No edit of facts changes how histories are encoded, so a model's what-ifs share that for as long as those are kept.
-_encoded_users = WeakKeyDictionary[SavedScorer, WeakKeyDictionary[Ragged, EncodedUsers]]()
+
+
+class _Unchanged:
+    """What no edit of facts changes, and all what-ifs of one model share. `users` last as long as their histories."""
+
+    def __init__(self, items: EncodedItems, mined: Mined) -> None:
+        self.items, self.mined, self.users = items, mined, WeakKeyDictionary[Ragged, EncodedUsers]()
+
+    @cached_property
+    def features(self) -> Tensor:
+        """Of every item. Formats 1 and 2 did not save them."""
+        return self.mined.about(self.mined.graph.catalogue, self.mined.graph.launching)[1]
+
+    @cached_property
+    def spread(self) -> Tensor:
+        """Per item, from the least value of its paths to the greatest."""
+        low, high = (
+            torch.stack([_extreme(x, end) for x in (self.items.crowd, self.items.entity)]) for end in ("min", "max")
+        )
+        return high.amax(0) - low.amin(0)
+
+
+_unchanged = WeakKeyDictionary[SavedScorer, _Unchanged]()
 
 
 class EditedScorer(PlusScorer):
@@ -29,6 +50,7 @@ class EditedScorer(PlusScorer):
     def __init__(self, origin: SavedScorer, graph: EditedGraph) -> None:
         self.model, self.network, self.graph, self.origin = origin.model, origin.network, graph, origin
         self._latest = Memo(2)  # blocks of users ask about the same items in turn
+        self._unchanged = _unchanged.setdefault(origin, _Unchanged(origin.items, origin.mined))
 
     @cached_property
     def mined(self) -> Mined:  # type: ignore[override]
@@ -65,7 +87,7 @@ class EditedScorer(PlusScorer):
         return table, torch.arange(len(items), device=items.device)
 
     def users(self, histories: Ragged) -> EncodedUsers:
-        kept = _encoded_users.setdefault(self.origin, WeakKeyDictionary())
+        kept = self._unchanged.users
         return kept.get(histories) or kept.setdefault(histories, self.origin.users(histories))
 
     def _score(self, histories: Ragged, items: Tensor) -> Tensor:
@@ -106,14 +128,17 @@ class EditedScorer(PlusScorer):
             _extreme(paths.with_columns(value=(after - paths.columns[name]).abs()), "max")
             for name, after in network.read(*network.entity_tokens(now)).items()
         )
-        terms = network.describe(*self.mined.about(items, graph.launching[items])) - saved.terms[items]
+        own = graph.facts.locate(items)[1]
+        about = Ragged.of_lengths(
+            graph.facts.lengths[items],
+            graph.facts.values[own] % graph.relations,
+            features=self.mined.index.features(own),
+        )
+        terms = network.describe(about, self._unchanged.features[items]) - saved.terms[items]
         users = self.users(batch.histories).terms[0]
         prior, sink = (_greatest_products(terms[:, part], users[:, part]) for part in range(2))
-        low, high = (
-            torch.stack([_extreme(x, end)[items] for x in (saved.crowd, saved.entity)]) for end in ("min", "max")
-        )
         passed = (affinity + torch.maximum(affinity, sink)) / 4
-        return drift.masked_scatter_(kept, prior + value + passed * (high.amax(0) - low.amin(0)) + _ROUNDING)
+        return drift.masked_scatter_(kept, prior + value + passed * self._unchanged.spread[items] + _ROUNDING)
 
 
 def _extreme(paths: Ragged, end: str) -> Tensor:
