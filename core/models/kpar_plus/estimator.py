@@ -22,7 +22,7 @@ from core.models.settings import QuestionSettings
 class PlusSettings(QuestionSettings):
     steps: PositiveInt = 400
     learning_rate: PositiveFloat = 1e-2
-    batch_items: PositiveInt = 48
+    batch_items: PositiveInt = 16
     batch_cold_items: NonNegativeInt = 64
     batch_users: PositiveInt = 256
     crowd_paths: PositiveInt = 192

@@ -22,7 +22,7 @@ from core.training.cuda_graph import CudaGraphStep
 from core.training.loop import Curve, Run, Trainer
 from core.training.optimizer import Group
 
-_CHECKED_ITEMS, _CHECKED_USERS, _CALIBRATION_STEPS = 384, 1024, 16
+_CHECKED_ITEMS, _CHECKED_USERS, _CALIBRATION_STEPS, _CALIBRATION_ITEMS = 384, 1024, 16, 96
 # A few cuts show each item's trend only a few times, which the prior would learn by heart.
 PRIOR_DECAY = 1.0
 
@@ -47,11 +47,12 @@ class PlusTrainer(Trainer):
         drawn = torch.rand(graph.items, generator=random, device=graph.device) < 0.05
         self.cold_check = (has_facts & drawn).nonzero()[:256, 0]
         cold_chance, turns = (~graph.cold).index_fill(0, self.cold_check, False), -(-self.steps // len(self.episodes))
+        warm_items = settings.batch_items * (3 if run.cut else 1)  # after a cut, an item has few positives
         # For each episode: the distinct items that it shows, whether cold, their features, and each step's rows.
         self.schedules = []
         for episode in self.episodes:
             cold = draw_items(cold_chance.double(), turns, settings.batch_cold_items, random)
-            warm = draw_items(self._item_chance(episode), turns, settings.batch_items, random)
+            warm = draw_items(self._item_chance(episode), turns, warm_items, random)
             keys, rows = torch.cat([2 * cold + 1, 2 * warm], 1).unique(return_inverse=True)
             shown = keys // 2, keys % 2 > 0
             thinned = replace(episode.mined, hidden=hide_facts(graph.facts, random))
@@ -137,7 +138,7 @@ class PlusTrainer(Trainer):
         network, episode, settings = self.model.network, self.episodes[0], self.model.settings
         random, chance = generator_for(self.graph.device, self.model.seed, -3), self._item_chance(episode)
         found = []
-        for items in draw_items(chance, _CALIBRATION_STEPS, 2 * settings.batch_items, random):
+        for items in draw_items(chance, _CALIBRATION_STEPS, _CALIBRATION_ITEMS, random):
             shown = items, items < 0, episode.mined.describe(items, items < 0)
             batch = draw_batch(episode, *shown, settings.batch_users, 0, random, users_alike=False)
             labels, weights = batch.labels_and_weights()
