@@ -19,6 +19,7 @@ def test_following_paths_from_their_sources_sums_the_same(question, most_listed,
     by_product = scorer.logits(batch)
     monkeypatch.setattr(scoring, "_PRODUCT_ADVANTAGE", 0)
     monkeypatch.setattr(scoring, "_MOST_LISTED", most_listed)
+    monkeypatch.setattr(scoring, "_SEARCHES_A_LISTING", 10**9)
     monkeypatch.setattr(scorer, "score", None)
     for size in 1, 3, len(batch):
         followed = torch.cat([scorer.logits(batch.take(rows)) for rows in batch.users.split(size)])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from functools import cached_property
+from itertools import count
 
 import torch
 from torch import Tensor
@@ -23,7 +24,9 @@ from core.models.pathset import OpenPath, PathSet, Routes, Via
 
 PRIOR_PARTS = "base", "facts", "popularity", "trend"
 _TYPICAL_ITEMS, _MOST_TABLED = 512, 2**15
-_MOST_LISTED = 2**21  # listing more paths by their source would hold up a first answer
+_VECTOR = 64  # a product takes hardly less for fewer users
+# Listing more paths by their source would hold up a first answer, and takes as long as so many searches of them.
+_MOST_LISTED, _SEARCHES_A_LISTING = 2**21, 32
 _PRODUCT_ADVANTAGE = 150  # a product takes so many paths for a user in the time that one is followed from its source
 
 
@@ -57,7 +60,7 @@ class PlusScorer(Scorer):
     def block(self, items: int) -> int:
         # A user needs a score and a few rows of evidence for each item, and about as much for the history.
         # The sparse products read those rows again and again, so they should stay in the cache, in whole vectors.
-        return 64 * max(1, block_size(self.graph.device, 64 * (16 * items + 512)))
+        return _VECTOR * max(1, block_size(self.graph.device, _VECTOR * (16 * items + 512)))
 
     def users(self, histories: Ragged) -> EncodedUsers:
         return self.network.encode_users(Users.of(histories, self.graph.timeline, self.mined.question))
@@ -125,6 +128,7 @@ class PlusScorer(Scorer):
 class SavedScorer(PlusScorer):
     def __init__(self, model: Model, network: PlusNetwork, mined: Mined, items: EncodedItems) -> None:
         self.model, self.network, self.mined, self.graph, self.items = model, network, mined, mined.graph, items
+        self._searches = count()
 
     def encoded(self, items: Tensor) -> tuple[EncodedItems, Tensor]:
         return self.items, items
@@ -171,7 +175,7 @@ class SavedScorer(PlusScorer):
         if items is not None or not histories.values.is_cpu:
             return False
         left = int(self._paths_from.index_select(0, histories.values).sum())
-        return left * _PRODUCT_ADVANTAGE < len(self.items.crowd.values) * len(histories)
+        return left * _PRODUCT_ADVANTAGE < len(self.items.crowd.values) * max(len(histories), _VECTOR)
 
     def _from_sources(self, histories: Ragged) -> Tensor:
         users, hops = self.users(histories), torch.arange(len(histories.values), device=self.graph.device)
@@ -192,7 +196,7 @@ class SavedScorer(PlusScorer):
 
     def _crowd_from(self, histories: Ragged) -> PathsBySource:
         crowd = self.items.crowd
-        if len(crowd.values) <= _MOST_LISTED or len(histories) >= self.block(self.graph.items):
+        if len(crowd.values) <= _MOST_LISTED or next(self._searches) >= _SEARCHES_A_LISTING:
             return self._crowd_by_source
         reached = torch.zeros_like(self.graph.made_cold).index_fill_(0, histories.values, True)
         return PathsBySource(crowd.keep(reached.index_select(0, crowd.values)), self.graph.items)
