@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
+from streamlit.components.v2.component_manager import BidiComponentManager
 
 from core import Dataset, Recommender
 from explorer.services import models, sources
@@ -53,6 +54,8 @@ def ledger(model, tmp_path, monkeypatch):
     monkeypatch.setenv("KPAR_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setenv("KPAR_PROXY_GUARDS", "true")
     monkeypatch.setattr(models, "_warm", lambda model: None)
+    # Each AppTest would search every installed package for components, and the explorer uses only its own.
+    monkeypatch.setattr(BidiComponentManager, "discover_and_register_components", lambda *_, **__: None)
     model.data.save(sources.datasets_folder() / "ledger")
     queue = sources.job_queue()
     yield sources.find("added:ledger")
