@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core import KparError, Recommender
+from core import Dataset, KparError, Recommender, Report
 from core.cli import main
+from core.data.importers import update_tables
 from tests.oracles import all_logits
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -31,9 +32,28 @@ def test_a_released_model_opens_and_scores_as_it_did_and_so_does_its_copy(folder
     for model in opened, Recommender.load(tmp_path / "copy", "cpu"):
         assert model.name == Path(folder).name and len(model.data.interactions) == expected["interactions"]
         np.testing.assert_allclose(model.recommend("u2", k=100).score, expected["scores"], atol=1e-5)
+        if "with_repeats" in expected:
+            again = model.recommend("u2", k=100, repeats=True)
+            np.testing.assert_allclose(again.score, expected["with_repeats"], atol=1e-5)
         if model.abilities.new_items:
             audience = model.audience(facts=[("actor", "P0"), ("genre", "G1")])
             np.testing.assert_allclose(audience.score, expected["audience"], atol=1e-5)
+
+
+def test_a_dataset_of_format_3_opens_whole_and_its_plan_still_reads_its_log():
+    data = Dataset.load(FIXTURES / "format-3/dataset")
+    assert data.digest == "f277fcdb2ce18aafc54f7c68a4dce123a8c7ab4f95c1ccace5c0f89fa12fcbff"
+    assert (len(data.events), len(data.interactions), len(data.dislikes)) == (267, 156, 25)
+    assert data.users.loc["u3", "region"] == "south" and len(data.earlier_digests) == 1
+    row = {"user_id": "new", "item_id": "i1", "timestamp": 1_720_000_000, "rating": 2, "quantity": 1}
+    assert len(update_tables(data, pd.DataFrame([row]))[0].dislikes) == 26
+
+
+def test_a_report_of_format_3_keeps_its_figures_segments_and_lists():
+    report = Report.load(FIXTURES / "reports/format-3")
+    assert report.leaderboard["ndcg@10"][:2].tolist() == pytest.approx([0.35277296, 0.27316097])
+    assert report.user_segments["value"][:2].tolist() == pytest.approx([0.171971, 0.533575], abs=1e-6)
+    assert report.exposure["popularity@10"][0] == pytest.approx(6.275)
 
 
 @pytest.fixture
