@@ -82,7 +82,8 @@ class Visitor:
     def __init__(self, context, address, guest=False):
         if not guest:
             give_token(context, address)
-        self.address, self.problems, self.runs, self.page = address, [], 0, context.new_page()
+        self.address, self.problems, self.page = address, [], context.new_page()
+        self._started = self._finished = 0  # the numbers of the page's latest runs
         page, report = self.page, self.problems.append
         page.add_init_script(_WATCH)
         page.on("console", self._read_console)
@@ -100,7 +101,9 @@ class Visitor:
 
     def _count_runs(self, frame):
         message = ForwardMsg.FromString(frame)
-        self.runs += message.HasField("script_finished") and message.script_finished == message.FINISHED_SUCCESSFULLY
+        self._started += message.HasField("new_session")
+        if message.HasField("script_finished") and message.script_finished == message.FINISHED_SUCCESSFULLY:
+            self._finished = self._started
 
     def open(self, path="", **view):
         with self.redrawing():
@@ -109,10 +112,10 @@ class Visitor:
 
     @contextmanager
     def redrawing(self):
-        """Waits until the server has run the page again, and the browser has drawn it."""
-        runs, deadline = self.runs, time.monotonic() + _PATIENCE
+        """Waits until the server has run the page again, and the browser has drawn it. A run under way does not count."""
+        started, deadline = self._started, time.monotonic() + _PATIENCE
         yield
-        while self.runs == runs:
+        while self._finished <= started:
             assert time.monotonic() < deadline, "the server did not run the page again"
             self.page.wait_for_timeout(25)
         self.page.wait_for_timeout(25)
