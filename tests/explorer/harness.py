@@ -112,7 +112,7 @@ class Visitor:
 
     @contextmanager
     def redrawing(self):
-        """Waits until the server has run the page again, and the browser has drawn it. A run under way does not count."""
+        """Waits until the server has started and finished another run of the page, and the browser has drawn it."""
         started, deadline = self._started, time.monotonic() + _PATIENCE
         yield
         while self._finished <= started:
